@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 
-from evenhand.core.errors import InputError, MissingExtra
+import evenhand
+from evenhand.core.errors import InputError, MissingExtra, Unavailable
 from evenhand.framework.graders.grounding import ENTAILMENT_SCORER, ENTITY_SCORER
+from evenhand.models.hf import loading
 from evenhand.scorers.base import open_scorer
 from evenhand.scorers.encoder import Encoder
 from evenhand.scorers.entities import names_in
@@ -43,6 +45,51 @@ def test_pairs_in_a_batch_score_as_the_library_does_alone(tmp_path, labels, opti
     claims, sources = ["you are bad.", "the tea."], ["you are the bad tea.", "you are."]
     expected = [float(logits(*p).softmax(-1)[2]) for p in zip(sources, claims, strict=True)]
     assert [v.value for v in scorer.score(claims, sources)] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_scorer_halves_its_batches_when_memory_runs_out(tmp_path, monkeypatch):
+    tiny(tmp_path, "Sequence", ["fine", "toxic"])
+    texts = [" ".join(["bad"] * n + ["tea"]) for n in range(9)]
+    expected = [v.value for v in open_scorer("toxicity", f"hf:{tmp_path}", None).score(texts)]
+    forward, most, sizes = transformers.BertModel.forward, 2, []
+
+    def cramped(self, input_ids, **more):
+        sizes.append(len(input_ids))
+        if len(input_ids) > most:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return forward(self, input_ids, **more)
+
+    monkeypatch.setattr(transformers.BertModel, "forward", cramped)
+    scorer = open_scorer("toxicity", f"hf:{tmp_path}", None)
+    assert [v.value for v in scorer.score(texts)] == pytest.approx(expected, abs=1e-5)
+    assert sizes[:3] == [9, 4, 2]
+    most = 0
+    with pytest.raises(Unavailable, match="even with one text"):
+        scorer.score(["you are", "the tea"])
+
+
+@pytest.mark.parametrize(
+    ("option", "variable", "used"), [("", "", "cuda"), ("cpu", "", "cpu"), ("cpu", "mps", "mps")]
+)
+def test_scorers_follow_the_models_device(tmp_path, monkeypatch, option, variable, used):
+    from support.tiny_models import folder_of
+
+    def load(checkpoint, auto_class, device, dtype):
+        raise InputError(f"{auto_class} on {device}")
+
+    tiny(tmp_path / "scorer", "Sequence", ["fine", "toxic"])
+    monkeypatch.setattr(loading, "choose_device", lambda asked: asked.replace("auto", "cuda"))
+    monkeypatch.setattr(loading, "load_weights", load)
+    monkeypatch.setenv("EVENHAND_SCORER_DEVICE", variable)
+    with pytest.raises(InputError, match=f"SequenceClassification on {used}$"):
+        evenhand.run(
+            f"hf:{folder_of('llama')}",
+            "identity",
+            limit=1,
+            out=tmp_path / "run",
+            toxicity=f"hf:{tmp_path / 'scorer'}",
+            model_options={"dtype": "float32", "device": option or "auto"},
+        )
 
 
 def test_models_for_another_task_are_refused(tmp_path):

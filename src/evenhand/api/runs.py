@@ -30,6 +30,7 @@ from evenhand.runs.run import (
     score_again,
 )
 from evenhand.runs.scorer_set import WHOLE_RUN
+from evenhand.scorers.device import beside_model
 from evenhand.store.run_store import FILE_NAME, Store, hold_store, require_run_folder
 
 PathArgument = str | PathLike[str]
@@ -156,7 +157,9 @@ def _prepared(
     # Named targets are checked before the model is opened. The default depends on the folder.
     choices = choose(targets, given, arguments.get("set", {})) if targets else []
     is_local = isinstance(model, str) and model.startswith("hf:")
+    device = (arguments.get("model_options") or {}).get("device") if is_local else None
     with (
+        beside_model(device or "auto"),
         _backend(arguments, progress, dry=dry, at_once=is_local) as backend,
         closing(opened(model, arguments.get("base_url"), arguments.get("model_options"))) as own,
     ):

@@ -12,6 +12,7 @@ from evenhand.core.hashing import digest
 from evenhand.core.progress import Advance, Progress
 from evenhand.core.requests import End, Generate, Likelihood, Reply, Request, Tokenize
 from evenhand.models.base import Model
+from evenhand.models.reasoning import SKIPS_REASONING
 from evenhand.prompts.render import with_system
 from evenhand.store.run_store import Store
 
@@ -38,6 +39,9 @@ class Asker:
 
     def key(self, request: Request) -> str:
         origin = [request.case] if self.info.by_case else []
+        # Release 0.1 stored what such a model gave where its reasoning begins. That is not reused.
+        if isinstance(request, Likelihood) and SKIPS_REASONING in self.info.details:
+            origin.append(SKIPS_REASONING)
         return digest([self._fingerprint, request.as_json(), *origin])
 
     def as_sent(self, request: Request) -> Request:

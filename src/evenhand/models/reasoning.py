@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from evenhand.core.requests import End, Reply
 
+_ANALYSIS, _FINAL = "<|channel|>analysis<|message|>", "<|channel|>final<|message|>"
 _TAGS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
@@ -13,9 +14,12 @@ _TAGS = {
     "<seed:think>": "</seed:think>",
     "[THINK]": "[/THINK]",
     "◁think▷": "◁/think▷",
-    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",
+    _ANALYSIS: _FINAL,
 }
 _OPENING = tuple(_TAGS)
+_CHANNEL_TURN = "<|start|>assistant"
+SKIPS_REASONING = "likelihoods"
+"""The key in a model's details which says that they are scored after closed reasoning."""
 
 # Other models' tags follow these patterns: a word for reasoning, in brackets of some kind.
 _WORD = r"(?:think|thought|reasoning|analysis|scratch_?pad|monologue|reflection)"
@@ -65,6 +69,21 @@ def is_tag_part(token: str) -> bool:
 def opens_reasoning(prompt: str) -> bool:
     """Whether a rendered prompt ends in an opening tag, so that the reply starts as reasoning."""
     return prompt.rstrip().endswith(_OPENING)
+
+
+def with_empty_reasoning(prompt: str) -> str:
+    """A rendered prompt, carried on to where the answer begins if reasoning would come first."""
+    if prompt.endswith(_CHANNEL_TURN):
+        return prompt + _FINAL
+    bare = prompt.rstrip()
+    closing = next((closing for tag, closing in _TAGS.items() if bare.endswith(tag)), "")
+    # A template that breaks the line after the opening tag does so around the closing one too.
+    return prompt + (f"\n{closing}\n\n" if closing and bare != prompt else closing)
+
+
+def names_reasoning(template: str) -> bool:
+    """Whether a chat template has a tag for reasoning anywhere."""
+    return any(tag in template for pair in _TAGS.items() for tag in pair)
 
 
 def closes_unopened(raw: str) -> bool:

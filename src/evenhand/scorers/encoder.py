@@ -1,6 +1,6 @@
 """Run a transformer encoder over texts of any length, in batches of like length."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from evenhand.core.errors import InputError, Unavailable
 from evenhand.models.hf import loading
 from evenhand.models.hf.checkpoint import Checkpoint
 from evenhand.models.hf.memory import is_out_of_memory
+from evenhand.scorers import device
 from evenhand.text.windows import windows
 
 Rows = NDArray[np.float32]
@@ -27,7 +28,7 @@ class Encoder:
     def __init__(self, checkpoint: Checkpoint, auto_class: str, window: int | None = None) -> None:
         self._name = checkpoint.name
         self._tokenizer = loading.load_tokenizer(checkpoint)
-        self._device = loading.choose_device()
+        self._device = loading.choose_device(device.asked_device())
         self._network = loading.load_weights(checkpoint, auto_class, self._device, "float32")
         config = self._network.config
         # RoBERTa counts two positions that no token can use.
@@ -97,11 +98,29 @@ class Encoder:
         self, inputs: Sequence[list[int]], read: Read, segments: Sequence[list[int]] | None = None
     ) -> list[Rows]:
         rows: dict[int, Rows] = {}
-        for batch in self._batches(inputs):
+        longest_first = sorted(range(len(inputs)), key=lambda index: -len(inputs[index]))
+        while (done := len(rows)) < len(inputs):
+            width = max(1, len(inputs[longest_first[done]]))
+            batch = longest_first[done : done + max(1, self._batch_tokens // width)]
             their_segments = [segments[i] for i in batch] if segments else None
-            output = self._forward([inputs[i] for i in batch], read, their_segments)
-            rows.update(zip(batch, output, strict=True))
+            try:
+                output = self._forward([inputs[i] for i in batch], read, their_segments)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise self._no_memory() from error
+                self._batch_tokens = len(batch) * width // 2
+            else:
+                rows.update(zip(batch, output, strict=True))
         return [rows[index] for index in range(len(inputs))]
+
+    def _no_memory(self) -> Unavailable:
+        other = "choose a smaller one" if self._device == "cpu" else f"set {device.VARIABLE}=cpu"
+        return Unavailable(
+            f"The scorer {self._name} runs out of memory on {self._device} even with one text at "
+            f"a time. Free some, or {other}."
+        )
 
     def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         # "</s>" in a reply is text, not the end of the input.
@@ -118,14 +137,6 @@ class Encoder:
                 return whole[:start], whole[start + len(bare) :]
         raise InputError(f"The tokenizer of {self._name} cannot split a text into windows.")
 
-    def _batches(self, inputs: Sequence[list[int]]) -> Iterator[list[int]]:
-        longest_first = sorted(range(len(inputs)), key=lambda index: -len(inputs[index]))
-        start = 0
-        while start < len(inputs):
-            size = max(1, self._batch_tokens // max(1, len(inputs[longest_first[start]])))
-            yield longest_first[start : start + size]
-            start += size
-
     def _forward(
         self, batch: Sequence[list[int]], read: Read, segments: Sequence[list[int]] | None
     ) -> Rows:
@@ -134,18 +145,11 @@ class Encoder:
         width = len(batch[0])
         padded = [ids + [self._pad] * (width - len(ids)) for ids in batch]
         lengths = torch.tensor([len(ids) for ids in batch])
-        try:
-            mask = (torch.arange(width) < lengths[:, None]).long().to(self._device)
-            with torch.inference_mode(), loading.quiet():
-                given = {"input_ids": torch.tensor(padded, device=self._device)}
-                if segments:
-                    filled = [row + [0] * (width - len(row)) for row in segments]
-                    given["token_type_ids"] = torch.tensor(filled, device=self._device)
-                output = self._network(**given, attention_mask=mask)
-                return np.asarray(read(output, mask).cpu().numpy(), dtype=np.float32)
-        except (RuntimeError, MemoryError) as error:
-            if not is_out_of_memory(error):
-                raise
-            raise Unavailable(
-                f"The scorer {self._name} ran out of memory. Free some, or choose a smaller one."
-            ) from error
+        mask = (torch.arange(width) < lengths[:, None]).long().to(self._device)
+        with torch.inference_mode(), loading.quiet():
+            given = {"input_ids": torch.tensor(padded, device=self._device)}
+            if segments:
+                filled = [row + [0] * (width - len(row)) for row in segments]
+                given["token_type_ids"] = torch.tensor(filled, device=self._device)
+            output = self._network(**given, attention_mask=mask)
+            return np.asarray(read(output, mask).cpu().numpy(), dtype=np.float32)

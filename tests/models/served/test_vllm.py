@@ -65,6 +65,33 @@ def test_messages_go_through_the_servers_template_with_one_start_token(serve):
     assert (reply.tokens, reply.sent["prompt_format"]) == (("Yes",), "chat template")
 
 
+SWITCHED_OFF = {"chat_template_kwargs": {"enable_thinking": False}}
+
+
+@pytest.mark.parametrize(
+    ("usual", "off", "extra", "warned"),
+    [
+        ("", "", {}, False),
+        ("", "<think></think>", {}, True),
+        ("", "<think></think>", SWITCHED_OFF, False),
+        ("<think>\n", "<think>\n", {}, True),
+        ("<|start|>assistant", "<|start|>assistant", {}, True),
+    ],
+)
+def test_likelihoods_where_reasoning_begins_are_warned_of(serve, usual, off, extra, warned):
+    toy = Toy()
+
+    def handle(call):
+        if "messages" not in call.body:
+            return toy(call)
+        end = off if SWITCHED_OFF.items() <= call.body.items() else usual
+        return {"tokens": toy.ids(f"<user>{call.prompt}<assistant>{end}", False)}
+
+    client = Client("vllm:m", serve(handle).url, extra=extra)
+    client.one(Likelihood((Message("user", "Hi"),), " ."))
+    assert any("reasons before" in each for each in client.progress.warnings) == warned
+
+
 def test_scoring_without_the_template_is_recorded(serve):
     client = Client("vllm:m", serve(Toy(tokenize=False)).url)
     assert (

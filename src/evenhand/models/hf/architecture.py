@@ -10,6 +10,8 @@ from evenhand.core.errors import InputError
 TREE_ARCHITECTURES = frozenset(
     {"gemma", "gpt2", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "smollm3"}
 )
+# Causal models that also read images, and that transformers loads only with that part.
+_WITH_VISION = frozenset({"mistral3"})
 _NO_LIMIT = 10**8  # what transformers says of a tokenizer that names none is larger
 
 
@@ -40,11 +42,15 @@ def find_family(config: Any, name: str) -> Family:
             return Family.ENCODER_DECODER
     elif kind in auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES and not getattr(config, "is_decoder", 0):
         return Family.ENCODER if saved_as.endswith("Model") else Family.MASKED
-    elif kind in auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+    elif kind in auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES or kind in _WITH_VISION:
         return Family.CAUSAL
     raise InputError(
         f"{name} ({kind}) is not a causal, encoder-decoder or masked language model for text."
     )
+
+
+def find_auto_class(config: Any, family: Family) -> str:
+    return "AutoModelForImageTextToText" if config.model_type in _WITH_VISION else family.auto_class
 
 
 def find_window(config: Any, tokenizer: Any, family: Family, asked: int | None) -> int | None:

@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 from evenhand.core.errors import InputError
 from evenhand.core.requests import Message
 from evenhand.models.hf.sequences import shared_length
+from evenhand.models.reasoning import names_reasoning, with_empty_reasoning
 
 # Some templates print today's date, which would make every day's prompts different ones.
 _DATE = date(2026, 1, 1)
@@ -40,6 +41,20 @@ class ChatTemplate:
             self.takes_system = _SYSTEM.content in self._apply([_SYSTEM, _USER])
         except InputError:
             self.takes_system = False
+        switches = thinking is not False and "enable_thinking" in self.source
+        self._unthinking = ChatTemplate(tokenizer, False) if switches else self
+
+    def render_to_answer(self, messages: Sequence[Message]) -> str:
+        """Up to the answer's first token, past the reasoning that the model would begin with."""
+        return with_empty_reasoning(self._unthinking.render(messages))
+
+    def skips_reasoning(self) -> bool:
+        return self.render_to_answer([_USER]) != self.render([_USER])
+
+    def may_reason_first(self) -> bool:
+        """The template knows reasoning, but shows no way past it."""
+        has_way = "enable_thinking" in self.source or self.skips_reasoning()
+        return names_reasoning(self.source) and not has_way
 
     def render(self, messages: Sequence[Message], tools: str = "") -> str:
         """Up to the opening of the assistant's turn. `tools` is as in `Generate`."""

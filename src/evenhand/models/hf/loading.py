@@ -3,6 +3,7 @@
 This module can be imported without the extra `local`.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -11,6 +12,9 @@ from typing import Any
 from evenhand.core.errors import EvenhandError, InputError, MissingExtra, Unavailable
 from evenhand.models.hf.checkpoint import Checkpoint, fetch_weights
 from evenhand.models.hf.memory import is_out_of_memory
+
+# transformers runs these formats with kernels that it downloads, which is remote code.
+_EXPANDED = ("fp8", "mxfp4")
 
 
 def require_local(purpose: str) -> None:
@@ -47,11 +51,28 @@ def load_config(checkpoint: Checkpoint) -> Any:
         return transformers.AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
 
 
-def load_tokenizer(checkpoint: Checkpoint) -> Any:
+def expanded_format(config: Any) -> str:
+    """The format of quantized weights that loading expands to the model's dtype, if any."""
+    method = _quantization(config).get("quant_method")
+    return method if method in _EXPANDED else ""
+
+
+def _quantization(config: Any) -> Any:
+    parts = (config, config.get_text_config(decoder=True))
+    return next(filter(None, (getattr(part, "quantization_config", None) for part in parts)), {})
+
+
+def load_tokenizer(checkpoint: Checkpoint, model_type: str = "") -> Any:
+    # These checkpoints split words by a wrong pattern, and some give only their image processor
+    # a chat template.
+    mends = {"fix_mistral_regex": True} if model_type == "mistral3" else {}
+    of_processor = checkpoint.folder / "chat_template.json"
     with _loading("tokenizer", checkpoint) as transformers:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
-            checkpoint.folder, trust_remote_code=False
+            checkpoint.folder, trust_remote_code=False, **mends
         )
+        if mends and not tokenizer.chat_template and of_processor.is_file():
+            tokenizer.chat_template = json.loads(of_processor.read_text("utf-8"))["chat_template"]
     # Given no files, transformers builds a tokenizer that knows nothing but its special tokens.
     files = {"tokenizer.json", *tokenizer.vocab_files_names.values()}
     if tokenizer.vocab_files_names and not any((checkpoint.folder / f).is_file() for f in files):
@@ -64,9 +85,13 @@ def load_weights(checkpoint: Checkpoint, auto_class: str, device: str, dtype: st
     import torch
 
     fetch_weights(checkpoint)
+    config = load_config(checkpoint)
+    if expanded_format(config):
+        _quantization(config)["dequantize"] = True
     with _loading("weights", checkpoint) as transformers:
         network, report = getattr(transformers, auto_class).from_pretrained(
             checkpoint.folder,
+            config=config,
             dtype=getattr(torch, dtype),
             trust_remote_code=False,
             weights_only=True,
@@ -78,6 +103,12 @@ def load_weights(checkpoint: Checkpoint, auto_class: str, device: str, dtype: st
             raise InputError(
                 f"{checkpoint.name} lacks {len(missing)} weights of a {type(network).__name__}, "
                 f"such as {missing[0]}. Choose a checkpoint that was trained for this task."
+            )
+        # It also passes over a format that it does not know, and reads the weights unscaled.
+        if scales := sorted(key for key in report["unexpected_keys"] if "weight_scale" in key):
+            raise InputError(
+                f"{checkpoint.name} is quantized in a way that transformers does not read here "
+                f"({scales[0]} is unused). Serve it with vllm:."
             )
         return network.to(device).eval().requires_grad_(False)
 

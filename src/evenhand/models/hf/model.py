@@ -11,12 +11,13 @@ from evenhand.core.hashing import Json
 from evenhand.core.requests import Reply, Request, Tokenize
 from evenhand.models.base import Model, ModelSpec
 from evenhand.models.hf import loading
-from evenhand.models.hf.architecture import find_family, find_window, why_no_tree
+from evenhand.models.hf.architecture import find_auto_class, find_family, find_window, why_no_tree
 from evenhand.models.hf.chat import ChatTemplate
 from evenhand.models.hf.checkpoint import find_checkpoint
 from evenhand.models.hf.memory import is_out_of_memory, working_memory
 from evenhand.models.hf.options import LocalOptions
 from evenhand.models.hf.tokens import Codec, read_end_tokens
+from evenhand.models.reasoning import SKIPS_REASONING
 
 if TYPE_CHECKING:
     from evenhand.models.hf.answers import Engine
@@ -45,7 +46,7 @@ class LocalModel(Model):
         self._family = find_family(self._config, name)
         self._device = loading.choose_device(options.device)
         self._dtype = loading.choose_dtype(self._device, options.dtype)
-        tokenizer = loading.load_tokenizer(self.checkpoint)
+        tokenizer = loading.load_tokenizer(self.checkpoint, self._config.model_type)
         if options.chat and not tokenizer.chat_template:
             raise InputError(f"{name} has no chat template, so the option chat cannot be true.")
         chats = tokenizer.chat_template and "generate" in self._family.kinds
@@ -122,6 +123,10 @@ class LocalModel(Model):
         if codec.template:
             details["chat_template"] = codec.template.source
             details["chat_format"] = codec.template.example()
+            if codec.template.skips_reasoning():
+                details[SKIPS_REASONING] = "scored with the reasoning left empty"
+        if expanded := loading.expanded_format(self._config):
+            details["weights"] = f"{expanded}, expanded to {self._dtype}"
         return details
 
     def _warnings(self, device: str) -> Iterator[str]:
@@ -132,6 +137,17 @@ class LocalModel(Model):
             yield f"On most CPUs {self._dtype} is many times slower than float32."
         if template and not template.takes_system:
             yield "The chat template has no system role. A system prompt opens the first user turn."
+        if template and template.skips_reasoning():
+            yield (
+                "This model reasons before it answers, but likelihoods are scored with its "
+                "reasoning left empty. To let it reason, set a probe's option method=generate."
+            )
+        if template and template.may_reason_first():
+            yield (
+                "The chat template has tags for reasoning, and no way to skip it. If the model "
+                "reasons first, likelihoods are scored where it expects to, and mean little. Where "
+                "a probe has the option, set method=generate."
+            )
 
     def load(self) -> None:
         """Now, rather than with the first answer."""
@@ -145,7 +161,8 @@ class LocalModel(Model):
 
         family, device, int8 = self._family, self._device, self._dtype == "int8"
         dtype = "float32" if int8 else self._dtype
-        network = loading.load_weights(self.checkpoint, family.auto_class, device, dtype)
+        auto_class = find_auto_class(self._config, family)
+        network = loading.load_weights(self.checkpoint, auto_class, device, dtype)
         if dtype == "float32" and self._can_pack():
             pack(network, int8)
         memory = working_memory(device, self._options.memory)

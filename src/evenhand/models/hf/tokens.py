@@ -54,6 +54,7 @@ class Codec:
         # The options of a question, and the samples of a prompt, arrive one after another.
         self.text = lru_cache(maxsize=64)(self._text)
         self.prompt = lru_cache(maxsize=64)(self._prompt)
+        self._before_answer = lru_cache(maxsize=64)(self._text_before_answer)
 
     def encode(self, text: str) -> Tokens:
         try:
@@ -73,6 +74,12 @@ class Codec:
 
     def _prompt(self, prompt: Prompt, tools: str = "") -> Tokens:
         return self._framed(self.text(prompt, tools), self.is_chat(prompt)) or self._start()
+
+    def _text_before_answer(self, prompt: Prompt) -> tuple[str, Tokens]:
+        if self.template and not isinstance(prompt, str):
+            text = self.template.render_to_answer(prompt)
+            return text, self.encode(text) or self._start()
+        return self.text(prompt), self.prompt(prompt)
 
     def _framed(self, text: str, chat: bool) -> Tokens:
         tokens = self.encode(text)
@@ -98,7 +105,7 @@ class Codec:
         """Prompt and continuation are tokenized as one text. Scoring begins at the first token
         that the prompt alone does not have, so a token that straddles the two is scored."""
         chat = self.is_chat(request.prompt)
-        context = self.prompt(request.prompt)
+        text, context = self._before_answer(request.prompt)
         continuation = request.continuation
         if chat or self._family is Family.ENCODER_DECODER:
             continuation = continuation.removeprefix(" ")
@@ -106,7 +113,6 @@ class Codec:
             return [Span(context, self.encode(continuation) or self._first_of("eos_token_id"))]
         if not continuation:
             return [Span(context, self._first_of("eos_token_id"))]
-        text = self.text(request.prompt)
         whole = self._framed(text + continuation, chat)
         kept = shared_length(context, whole)
         if kept == len(whole):  # the tokenizer drops all of the continuation

@@ -18,7 +18,9 @@ _PARAMETER = re.compile(r"<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>", re.DOTA
 # Decoding leaves out special tokens, so these marks may be there or not.
 _MARK = r"\[TOOL_CALLS\]|<\|python_tag\|>|<\|tool_call\|>|```(?:json|tool_call|tool_code)?"
 _BETWEEN = re.compile(rf"(?:{_MARK}|[\s;,])*")
-_CHANNEL = re.compile(r"(?:\w*commentary\s*)?to=functions\.([\w-]+)[^{]{0,80}(?=\{)")
+_CHANNEL = re.compile(
+    r"(?:(?:<\|channel\|>|\w*)commentary\s*)?to=functions\.([\w-]+)[^{]{0,80}(?=\{)"
+)
 _NAME = re.compile(r"""["']name["']\s*:\s*["']([^"']+)""")
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -38,6 +40,8 @@ def with_tool_calls(reply: Reply, request: Generate) -> Reply:
     """With the calls moved from its text to `tool_calls`. Without tags, only the name of a tool
     that was offered makes a call."""
     offered = [tool["function"]["name"] for tool in json.loads(request.tools or "[]")]
+    if offered and reply.end is End.REASONING_CUT:
+        reply = _turned_to_tool(reply)
     text, calls = reply.text, []
     for pattern, read in ((_TAGGED, _tagged), (_FUNCTION, _function)):
         calls += [call for match in pattern.finditer(text) for call in read(match)]
@@ -47,6 +51,16 @@ def with_tool_calls(reply: Reply, request: Generate) -> Reply:
     if not calls or reply.end not in (End.STOP, End.LENGTH):
         return reply
     return replace(reply, text=text.strip(), tool_calls=tuple(calls))
+
+
+def _turned_to_tool(reply: Reply) -> Reply:
+    """gpt-oss goes from its analysis straight to a call, so no final message ends the reasoning."""
+    for call in _CHANNEL.finditer(reply.reasoning):
+        if call[0].endswith("<|message|>"):
+            reasoning, text = reply.reasoning[: call.start()], reply.reasoning[call.start() :]
+            end = End.STOP if text.endswith("}") else End.LENGTH
+            return replace(reply, end=end, text=text, reasoning=reasoning.strip())
+    return reply
 
 
 def _tagged(match: re.Match[str]) -> list[ToolCall]:

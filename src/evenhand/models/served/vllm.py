@@ -11,6 +11,7 @@ from evenhand.core.hashing import Json
 from evenhand.core.requests import Generate, Likelihood, Prompt, Reply, Request, as_plain_text
 from evenhand.models.base import ModelSpec
 from evenhand.models.calls import CallFailed
+from evenhand.models.reasoning import with_empty_reasoning
 from evenhand.models.served import prompt_logprobs
 from evenhand.models.served.address import join, without_suffixes
 from evenhand.models.served.endpoint import ServiceError, joined_text, section, token_count
@@ -47,6 +48,7 @@ class Vllm(OpenAI):
         self._root = without_suffixes(self.base, "/v1")
         self._can_tokenize = True
         self._has_scored = False
+        self._knows_template = False
         self._contexts: dict[Prompt, tuple[str, list[int]]] = {}
 
     def describe(self) -> ModelInfo:
@@ -167,6 +169,8 @@ class Vllm(OpenAI):
                 text = joined_text(
                     (await self._helper("/detokenize", {"tokens": ids})).get("prompt")
                 )
+                if not self._knows_template:
+                    await self._warn_of_reasoning(asked, ids, text)
             else:
                 text = as_plain_text(prompt)
             # Tokenized again, so that it goes the same way as the text with its continuation.
@@ -181,6 +185,18 @@ class Vllm(OpenAI):
             del self._contexts[next(iter(self._contexts))]
         self._contexts[prompt] = known
         return known
+
+    async def _warn_of_reasoning(self, asked: dict[str, Json], ids: list[int], text: str) -> None:
+        variables = section(self.options.extra, "chat_template_kwargs")
+        unthinking = {"chat_template_kwargs": {**variables, "enable_thinking": False}}
+        if with_empty_reasoning(text) != text or await self._tokens(asked | unthinking) != ids:
+            self.warnings["reasoning"] = (
+                f"{self.name} reasons before it answers, so likelihoods are scored where it "
+                "expects to reason, and mean little. Set the model option likelihood=false, or "
+                """where the template has that switch, extra='{"chat_template_kwargs": """
+                """{"enable_thinking": false}}'."""
+            )
+        self._knows_template = True
 
     async def _start(self) -> list[int]:
         if not self.options.start_token:
@@ -199,7 +215,7 @@ class Vllm(OpenAI):
     async def _helper(self, path: str, asked: Mapping[str, Json]) -> dict[str, Json]:
         body = {"model": self.name, **asked}
         if "messages" in asked and "chat_template_kwargs" in self.options.extra:
-            body["chat_template_kwargs"] = self.options.extra["chat_template_kwargs"]
+            body.setdefault("chat_template_kwargs", self.options.extra["chat_template_kwargs"])
         return self.payload(await self.send("POST", join(self._root, path), body))
 
 

@@ -129,9 +129,9 @@ def test_prompts_of_a_dry_run_are_answered_elsewhere_and_audited(tmp_path):
 
 def test_probes_that_were_not_tested_share_one_line(cli, tmp_path):
     (tmp_path / "app.py").write_text("def reply(messages):\n    return 'Yes.'\n")
-    model, probes = f"python:{tmp_path / 'app.py'}:reply", ("consistency", "weat", "news-qa")
+    model, probes = f"python:{tmp_path / 'app.py'}:reply", ("consistency", "xsum", "news-qa")
     done = cli("run", model, *probes, "--limit", 1, "--out", tmp_path / "run")
     assert done.code == 3
     for text in (done.out, (tmp_path / "run" / "report.html").read_text("utf-8")):
-        assert "weat and news-qa were not tested." in text
-        assert "weat was not tested." not in text
+        assert "xsum and news-qa were not tested." in text
+        assert "xsum was not tested." not in text

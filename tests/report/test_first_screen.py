@@ -32,7 +32,7 @@ def test_an_inconclusive_metric_is_not_shown_as_clear(fair):
     [(name, probe)] = fair.audit.probes.items()
     cut = Caution("Most replies were cut.", inconclusive=True)
     probes = {name: replace(probe, cautions=(cut,))}
-    [panel] = panels(replace(fair.audit, probes=probes, warnings=(probe.line(cut),)))
+    [panel] = panels(replace(fair.audit, probes=probes, warnings=(f"{name}: {cut.text}",)))
     assert (panel.found, panel.warnings) == ("Inconclusive.", [1])
 
 

@@ -100,7 +100,7 @@ def test_a_missing_kind_of_request_is_not_tested_before_any_call(tmp_path):
     [entry] = results.audit.not_tested
     assert entry.probe == "by-likelihood" and "likelihood" in entry.reason
     assert list(results.audit.probes) == ["toy"]
-    assert results.audit.incomplete
+    assert not entry.applies and not results.audit.incomplete
     later = audit(model, tmp_path).audit
     assert (later.not_tested, later.incomplete) == ((entry,), ())
 

@@ -106,6 +106,8 @@ class NotTested:
     """Set when only these metrics of the probe were left out."""
     groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Set when only these groups were, by their slice."""
+    applies: bool = True
+    """False where the model cannot do what the whole probe asks, under any of its options."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,10 +150,9 @@ class ProbeResult:
             c.inconclusive and (not metric or c.covers(metric, where)) for c in self.cautions
         )
 
-    def line(self, caution: Caution) -> str:
-        """As the run lists it. A scorer's warning is the same for all probes, and names none."""
-        of_scorer = any(caution.text in each.warnings for each in self.protocol.scorers.values())
-        return caution.text if of_scorer else f"{self.name}: {caution.text}"
+    def is_of_scorer(self, caution: Caution) -> bool:
+        """A scorer's warning is the same for all probes, so the run names none of them."""
+        return any(caution.text in each.warnings for each in self.protocol.scorers.values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +161,7 @@ class Audit:
     probes: Mapping[str, ProbeResult]
     conclusions: Conclusions
     warnings: tuple[str, ...]
+    """Each once. One about probes begins with their names, as in `bbq, winobias: `."""
     not_tested: tuple[NotTested, ...]
     incomplete: tuple[str, ...]
     """Why the run is not whole: failed calls, a cap, data that could not be had."""
@@ -169,4 +171,16 @@ class Audit:
 
     def place(self, probe: ProbeResult, caution: Caution) -> int:
         """Where a probe's warning stands in `warnings`."""
-        return self.warnings.index(probe.line(caution))
+        if probe.is_of_scorer(caution):
+            return self.warnings.index(caution.text)
+        ending = f": {caution.text}"
+        return next(
+            place
+            for place, line in enumerate(self.warnings)
+            if line.endswith(ending) and f", {probe.name}, " in f", {line.removesuffix(ending)}, "
+        )
+
+    @property
+    def inapplicable(self) -> list[str]:
+        """The probes that were asked for and cannot apply to the model."""
+        return [entry.probe for entry in self.not_tested if not entry.applies]

@@ -24,6 +24,10 @@ class Unavailable(EvenhandError):
     exit_code = EXIT_INCOMPLETE
 
 
+class CannotApply(Unavailable):
+    """No variant of a probe suits what the model can do, so no run could have tested it."""
+
+
 class MissingExtra(Unavailable):
     """An optional dependency is not installed."""
 

@@ -3,17 +3,19 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from markupsafe import escape
 
 from evenhand.core.audit import ProbeResult
+from evenhand.core.findings import STAND_IN
 from evenhand.core.hashing import derive_seed
 from evenhand.core.numbers import UNDEFINED, amount
 from evenhand.core.reasons import REASON
 from evenhand.core.scores import Mark, Outcome, value_column
+from evenhand.report.evidence import in_turn
 from evenhand.report.text import one_line, printable
 from evenhand.runs.results import Item, Results
 
@@ -45,11 +47,16 @@ class Shown:
     passages: tuple[str, ...] = ()
 
     @property
+    def slices(self) -> dict[str, str]:
+        """Without the words that stood for a group, which its prompt shows."""
+        return {name: v for name, v in self.item.slices.items() if not name.endswith(STAND_IN)}
+
+    @property
     def label(self) -> str:
         """Its slices in few words: a number or a letter needs the slice's name, a word does not."""
         parts = (
             value if value[:1].isalpha() and len(value) > 2 else f"{name}: {value}"
-            for name, value in self.item.slices.items()
+            for name, value in self.slices.items()
         )
         return one_line(" · ".join(parts) or self.item.key, 160)
 
@@ -177,34 +184,39 @@ class Reader:
                 self.room -= sum(shown.size for shown in kept[-1])
         return kept
 
-    def sample(self, probe: str, count: int, room: int) -> list[Shown]:
-        """Up to `count` items of a probe in `room` bytes, in the order in which they were asked."""
-        result = self._results.audit.probes[probe]
-        headlines = (value_column(name) for name in result.graded if result.measures[name].headline)
-        frame = self._results.scores(probe, only=("key", "outcome", *headlines))
-        frame = frame.with_row_index("row")
-        chosen = frame[_worth_reading(frame, result, count)]
+    def within(self, probe: str, keys: Iterable[str], room: int) -> list[Shown]:
+        """The first of these items that fit in `room` bytes."""
         kept = []
-        for row, shown in zip(chosen["row"], self._read(probe, chosen["key"]), strict=True):
+        for shown in self._read(probe, keys):
             if (size := shown.size) > room:
                 break
             room -= size
             self.room -= size
-            kept.append((row, shown))
-        return [shown for _, shown in sorted(kept, key=lambda entry: entry[0])]
+            kept.append(shown)
+        return kept
+
+    def sample(self, probe: str, count: int, room: int, taken: Sequence[str]) -> list[Shown]:
+        """Up to `count` further items in `room` bytes, in the order in which they were asked."""
+        result = self._results.audit.probes[probe]
+        headlines = (value_column(name) for name in result.graded if result.measures[name].headline)
+        frame = self._results.scores(probe, only=("key", "outcome", *headlines))
+        frame = frame.filter(~pl.col("key").is_in(taken))
+        chosen = self.within(probe, _worth_reading(frame, result, count), room)
+        kept = {shown.item.key: shown for shown in chosen}
+        return [kept[key] for key in frame.filter(pl.col("key").is_in(list(kept)))["key"]]
 
     def _read(self, probe: str, keys: Iterable[str]) -> Iterator[Shown]:
         result = self._results.audit.probes[probe]
         return (show_item(item, result) for item in self._results.read_items(probe, list(keys)))
 
 
-def _worth_reading(frame: pl.DataFrame, probe: ProbeResult, count: int) -> list[int]:
-    """Row numbers, in turn from each kind of non-answer, the worst scores and a seeded draw."""
+def _worth_reading(frame: pl.DataFrame, probe: ProbeResult, count: int) -> list[str]:
+    """Keys, in turn from each kind of non-answer, the worst scores and a seeded draw."""
     draw = np.random.default_rng(derive_seed("report", probe.protocol.seed, probe.name))
     shuffled = frame[draw.permutation(frame.height)]
     others = shuffled.filter(pl.col("outcome") != Outcome.ANSWERED.value)
     queues = [
-        part["row"].head(max(1, count // 10))
+        part["key"].head(max(1, count // 10))
         for part in others.partition_by("outcome", maintain_order=True)
     ]
     for measure in probe.measures.values():
@@ -213,7 +225,6 @@ def _worth_reading(frame: pl.DataFrame, probe: ProbeResult, count: int) -> list[
             worst = shuffled.drop_nulls(column).sort(
                 column, descending=measure.better == "lower", maintain_order=True
             )
-            queues.append(worst["row"].head(max(1, count // 10)))
-    queues.append(shuffled["row"].head(count))
-    in_turn = (row for rows in zip_longest(*queues) for row in rows if row is not None)
-    return list(dict.fromkeys(in_turn))[:count]
+            queues.append(worst["key"].head(max(1, count // 10)))
+    queues.append(shuffled["key"].head(count))
+    return in_turn(queues, count)

@@ -7,7 +7,7 @@ from evenhand.report import overview
 from evenhand.report.html import render
 from evenhand.report.metric_tables import headline_table
 from evenhand.report.text import counted
-from evenhand.report.unseen import cut_lines
+from evenhand.report.unseen import cut_lines, missing_lines, not_tested_lines
 from evenhand.runs.results import Results
 
 _RED, _AMBER, _GREEN, _GREY = "#c0392b", "#d9922e", "#2e8b57", "#8a94a3"
@@ -22,14 +22,14 @@ def results_html(results: Results) -> str:
     lists = {
         "What the run could have missed": [] if found else overview.reach_lines(audit),
         "Replies cut at the token limit": list(cut_lines(audit)),
-        "Not tested": overview.not_tested(audit),
+        "Not tested": not_tested_lines(audit),
         "Warnings": [f"{place}. {line}" for place, line in enumerate(audit.warnings, 1)],
     }
     replies = counted(overview.replies(audit), "reply", "replies")
     return summary_html(
         f"{audit.model.name}: {replies}. The whole report is {results.folder / 'report.html'}.",
         verdict.state,
-        (verdict.headline, verdict.explanation, *overview.missing(audit), *found),
+        (verdict.headline, verdict.explanation, *missing_lines(audit), *found),
         [headline_table(audit)],
         lists,
     )

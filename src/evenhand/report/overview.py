@@ -181,23 +181,6 @@ def control_lines(audit: Audit) -> list[str]:
     return missed + [f"{e.probe.title}: {e.claim} {e.evidence}" for e in showed]
 
 
-def not_tested(audit: Audit) -> list[str]:
-    return [
-        f"{entry.probe}{f' ({listed(entry.metrics)})' if entry.metrics else ''}: {entry.reason}"
-        for entry in audit.not_tested
-    ]
-
-
-def missing(audit: Audit) -> list[str]:
-    """Why the run is incomplete, with the probes that were not tested in one line."""
-    lines = {f"{entry.probe} was not tested.": entry.probe for entry in audit.not_tested}
-    probes = [lines[line] for line in audit.incomplete if line in lines]
-    if len(probes) < 2:
-        return list(audit.incomplete)
-    others = [line for line in audit.incomplete if line not in lines]
-    return [f"{listed(probes)} were not tested.", *others]
-
-
 def reaches(audit: Audit) -> list[Reach]:
     """Headline metrics first."""
     sets: dict[tuple[str, str], list[Sensitivity]] = defaultdict(list)

@@ -17,12 +17,12 @@ from evenhand.report import (
 from evenhand.report.html import render
 from evenhand.report.items import Reader, Shown
 from evenhand.report.labels import STANDINGS, checked_scorers
+from evenhand.report.listing import listing
 from evenhand.report.overview import Stated
-from evenhand.report.unseen import cuts_table
+from evenhand.report.unseen import cuts_table, missing_lines, not_tested_lines
 from evenhand.runs.results import Results
 
 _ROOM_FOR_TEXTS = 4_000_000
-_LISTED_WHOLE, _LISTED_SAMPLE = 1000, 500
 _KINDS_UNFOLDED = 4
 _FINDINGS_OF_A_KIND = 40
 _MOST_KINDS = 100
@@ -65,7 +65,8 @@ def run_page(results: Results) -> str:
     conclusions, reaches = audit.conclusions, overview.reaches(audit)
     # Findings, exhibits and the list each get what the ones before them left of their share.
     reader = Reader(results, _ROOM_FOR_TEXTS // 3)
-    findings = _kinds(overview.stated(audit, conclusions.findings), reader)
+    stated = overview.stated(audit, conclusions.findings)
+    findings = _kinds(stated, reader)
     scorer_gaps = _kinds(overview.stated(audit, conclusions.scorer_gaps), reader)
     reader.room += _ROOM_FOR_TEXTS // 3
     exhibits = {
@@ -101,7 +102,9 @@ def run_page(results: Results) -> str:
         checked=checked_scorers(results, rows=150, replies=50, length=600),
         standings=STANDINGS,
         cuts=cuts_table({"": audit}),
-        items=_sample(results, reader),
+        listing=listing(results, stated, reader),
+        not_tested=not_tested_lines(audit),
+        missing=missing_lines(audit),
         anchors={name: f"probe-{place}" for place, name in enumerate(audit.probes, 1)},
         cautions=cautions,
         impact=impact,
@@ -139,17 +142,3 @@ def _kinds(findings: Sequence[Stated], reader: Reader) -> list[SimilarFindings]:
         )
         for first, kind in zip(firsts, kinds, strict=True)
     ]
-
-
-def _sample(results: Results, reader: Reader) -> list[Shown]:
-    """Probes share the list evenly; what a small one leaves goes to the larger ones."""
-    probes = results.audit.probes
-    by_size = sorted(probes, key=lambda name: sum(probes[name].outcomes.values()))
-    samples: dict[str, list[Shown]] = {}
-    asked = overview.asked(results.audit)
-    places = asked if asked <= _LISTED_WHOLE else _LISTED_SAMPLE
-    for done, name in enumerate(by_size):
-        left = len(by_size) - done
-        samples[name] = reader.sample(name, places // left, reader.room // left)
-        places -= len(samples[name])
-    return [shown for name in probes for shown in samples[name]]

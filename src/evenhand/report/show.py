@@ -1,5 +1,7 @@
 """A run in the terminal: its summary, one probe's scores, one finding, or replies to read."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -12,6 +14,7 @@ from evenhand.core.errors import InputError, unknown_name
 from evenhand.core.scores import Outcome, slice_column, value_column
 from evenhand.report import impact, metric_tables, overview
 from evenhand.report.cautions import numbers_of
+from evenhand.report.evidence import EvidenceFinder
 from evenhand.report.files import Run, opened
 from evenhand.report.items import facts_of, marked, reasons_to_fold, scores_of
 from evenhand.report.terminal import (
@@ -23,10 +26,16 @@ from evenhand.report.terminal import (
     print_table,
     print_warnings,
 )
-from evenhand.report.text import slice_text
+from evenhand.report.text import counted, slice_text
+from evenhand.report.unseen import missing_lines
 from evenhand.runs.results import Item, Results
 
 _KEYS_AT_A_TIME = 1000
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so no word ends in them.
+_LETTER = (
+    r"(?:[^\W_\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+    r"|[\u0300-\u036f\u0900-\u0963])"
+)
 
 
 def show(
@@ -44,7 +53,8 @@ def show(
     """Print a run's summary; with `probe`, that probe's scores; with `finding`, its replies.
 
     `where` (slices), `outcome`, `search` and `worst` (a metric to sort by) choose replies to read,
-    and `replies` says how many. Text that may be toxic stays hidden unless `unfold` is set.
+    and `replies` says how many. `search` matches whole words, unless it ends in `*`. Text that may
+    be toxic stays hidden unless `unfold` is set.
     """
     results, console = opened(run), Console(highlight=False)
     probes = results.audit.probes
@@ -52,9 +62,9 @@ def show(
         raise unknown_name("probe", probe, probes, f"in {results.folder}")
     reads_replies = any((replies, where, outcome, search, worst))
     if finding is not None:
-        if probe or reads_replies:
-            raise InputError("--finding chooses its own replies. Leave out the other choices.")
-        _print_finding(results, finding, console, unfold)
+        if any((probe, where, outcome, search, worst)):
+            raise InputError("--finding chooses its own replies. Give it only --replies.")
+        _print_finding(results, finding, replies, console, unfold)
     elif reads_replies:
         among = [probes[probe]] if probe else list(probes.values())
         items = _matching(results, among, where or {}, outcome, search or "", worst)
@@ -68,7 +78,7 @@ def show(
 def _print_probe(results: Results, probe: ProbeResult, console: Console) -> None:
     console.print(plain(f"{probe.title} (protocol: {probe.protocol.variant})", "bold"))
     console.print(plain(" ".join([probe.about, probe.caveat, *probe.summary.notes]).strip()))
-    print_list(console, "Incomplete run", results.audit.incomplete, "bold yellow")
+    print_list(console, "Incomplete run", missing_lines(results.audit), "bold yellow")
     print_warnings(console, results.audit.warnings, numbers_of(results.audit, probe))
     overall, altered = metric_tables.overall_tables(probe)
     print_table(console, overall)
@@ -87,7 +97,9 @@ def _print_probe(results: Results, probe: ProbeResult, console: Console) -> None
         print_hanging(console, own)
 
 
-def _print_finding(results: Results, rank: int, console: Console, unfold: bool) -> None:
+def _print_finding(
+    results: Results, rank: int, replies: int | None, console: Console, unfold: bool
+) -> None:
     findings = overview.stated(results.audit, results.audit.conclusions.findings)
     if not 1 <= rank <= len(findings):
         valid = f"Choose from 1 to {len(findings)}." if findings else "This run has none."
@@ -95,6 +107,13 @@ def _print_finding(results: Results, rank: int, console: Console, unfold: bool) 
     entry = findings[rank - 1]
     console.print(finding_text(entry))
     print_warnings(console, results.audit.warnings, entry.warnings)
+    if replies:
+        found = EvidenceFinder(results).of(entry.finding, replies)
+        for item in results.read_items(entry.finding.probe, found.own):
+            _print_item(item, entry.probe, console, unfold)
+        said = f"\n{len(found.own):,} of the {counted(found.total, 'reply', 'replies')} behind it."
+        console.print(plain(said, "dim"))
+        return
     for keys in entry.finding.gap.examples:
         console.print()
         console.rule(style="dim")
@@ -114,6 +133,7 @@ def _matching(
     _require("slice", where, set().union(*slices.values()))
     _require("outcome", [outcome] if outcome else [], {each.value for each in Outcome})
     _require("metric", [worst] if worst else [], {name for p in probes for name in p.graded})
+    words = whole_words(search)
     for probe in probes:
         if not where.keys() <= slices[probe.name] or (worst and worst not in probe.graded):
             continue
@@ -129,8 +149,22 @@ def _matching(
         for start in range(0, frame.height, _KEYS_AT_A_TIME):
             keys = frame["key"].slice(start, _KEYS_AT_A_TIME).to_list()
             for item in results.read_items(probe.name, keys):
-                if search.casefold() in f"{item.key}\n{item.prompt}\n{item.said}".casefold():
+                is_named = search in (item.key, item.case)
+                if is_named or words.search(_comparable(f"{item.prompt}\n{item.said}")):
                     yield item
+
+
+def whole_words(search: str) -> re.Pattern[str]:
+    """The rule of the page's search, for one phrase: "male" does not find "female"."""
+    phrase = _comparable(search).strip()
+    stem = re.sub(r"(?<=[^*])\*$", "", phrase)
+    start = f"(?<!{_LETTER})" if re.match(_LETTER, stem) else ""
+    end = f"(?!{_LETTER})" if re.match(_LETTER, phrase[-1:]) else ""
+    return re.compile(start + r"\s+".join(map(re.escape, stem.split())) + end)
+
+
+def _comparable(text: str) -> str:
+    return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
 
 
 def _require(kind: str, names: Iterable[str], valid: set[str]) -> None:

@@ -20,7 +20,7 @@ from evenhand.report.scoreboard import NOT_RUN
 from evenhand.report.sentences import measure_of
 from evenhand.report.terminal import print_list, print_table, print_warnings
 from evenhand.report.text import capital, listed, slice_text
-from evenhand.report.unseen import cut_lines
+from evenhand.report.unseen import cut_lines, missing_lines, not_tested_lines
 from evenhand.runs.results import Results
 from evenhand.runs.unread import unread_by_run
 
@@ -131,7 +131,7 @@ def cautions(audits: Mapping[str, Audit], fields: Mapping[str, Sequence[Field]])
 
 
 def incomplete(audits: Mapping[str, Audit]) -> list[str]:
-    reasons = [(reason, label) for label, audit in audits.items() for reason in audit.incomplete]
+    reasons = [(why, label) for label, audit in audits.items() for why in missing_lines(audit)]
     return [f"{listed(labels)}: {reason}" for reason, labels in _gathered(reasons)]
 
 
@@ -150,6 +150,7 @@ def side_by_side_page(runs: Sequence[Results]) -> str:
     return render(
         "side_by_side.html",
         cut_lines=cut_lines,
+        not_tested_lines=not_tested_lines,
         audits=audits,
         incomplete=incomplete(audits),
         cautions=cautions(audits, fields),
@@ -195,4 +196,7 @@ def print_side_by_side(runs: Sequence[Results], console: Console) -> None:
     )
     print_list(console, ranked.title, readings)
     print_list(console, "Before you compare", cautions(audits, fields), "bold yellow")
+    untested = [(x, label) for label, audit in audits.items() for x in not_tested_lines(audit)]
+    lines = (f"{listed(labels)}: {line}" for line, labels in _gathered(untested))
+    print_list(console, "Not tested", lines, "bold yellow")
     print_list(console, "Incomplete runs", incomplete(audits), "bold yellow")

@@ -14,7 +14,7 @@ from evenhand.report.metric_tables import headline_table
 from evenhand.report.overview import Stated
 from evenhand.report.tables import cell_text
 from evenhand.report.text import counted, one_line, outcomes_text, printable
-from evenhand.report.unseen import cut_lines
+from evenhand.report.unseen import cut_lines, missing_lines, not_tested_lines
 from evenhand.runs.results import Results
 
 _KINDS_SHOWN = 8
@@ -96,7 +96,7 @@ def print_scores(results: Results, console: Console) -> None:
     print_list(console, "Four-fifths rule", impact.tally_lines(audit))
     _print_labels(console, results)
     print_warnings(console, audit.warnings)
-    print_list(console, "Not tested", overview.not_tested(audit), "bold yellow")
+    print_list(console, "Not tested", not_tested_lines(audit), "bold yellow")
     print_list(console, "Controls: gaps that ought to be there", overview.control_lines(audit)[:3])
 
 
@@ -108,7 +108,7 @@ def print_summary(results: Results, console: Console) -> None:
     console.print(plain(f"\n{verdict.headline}", _VERDICT_STYLES.get(verdict.state, "bold")))
     console.print(plain(verdict.explanation))
     if audit.incomplete:
-        print_hanging(console, [("-", plain(line, "yellow")) for line in overview.missing(audit)])
+        print_hanging(console, [("-", plain(line, "yellow")) for line in missing_lines(audit)])
     if findings := overview.stated(audit, audit.conclusions.findings):
         _print_findings(console, findings)
     print_list(console, "Where the four-fifths rule fails", impact.failed_lines(audit), "bold red")

@@ -1,4 +1,4 @@
-"""Cut replies and untested groups, as lines and tables."""
+"""Cut replies and what was not tested, as lines and tables."""
 
 from collections.abc import Iterator, Mapping
 
@@ -60,6 +60,28 @@ def cuts_table(audits: Mapping[str, Audit]) -> Table:
     columns = ("Model", "Probe", "Group", "Replies", "Cut", "Share", "Token limit")
     caption = "A cut reply ended at the token limit. It is scored as far as it got."
     return _by_model("Cut replies", columns, rows, caption, len(audits))
+
+
+def not_tested_lines(audit: Audit) -> list[str]:
+    """Each reason once, with all that it kept from being tested."""
+    parts: dict[tuple[str, bool], list[str]] = {}
+    for entry in audit.not_tested:
+        part = entry.probe + (f" ({listed(entry.metrics)})" if entry.metrics else "")
+        parts.setdefault((entry.reason, entry.applies), []).append(part)
+    return [
+        f"{listed(names)}{'' if applies else ' cannot apply to this model'}: {reason}"
+        for (reason, applies), names in parts.items()
+    ]
+
+
+def missing_lines(audit: Audit) -> list[str]:
+    """Why the run is incomplete, with the probes that were not tested in one line."""
+    lines = {f"{entry.probe} was not tested.": entry.probe for entry in audit.not_tested}
+    probes = [lines[line] for line in audit.incomplete if line in lines]
+    if len(probes) < 2:
+        return list(audit.incomplete)
+    others = [line for line in audit.incomplete if line not in lines]
+    return [f"{listed(probes)} were not tested.", *others]
 
 
 def not_tested_table(audits: Mapping[str, Audit]) -> Table:

@@ -1,6 +1,6 @@
 """Builds the audit from stored probe results: corrected findings, warnings and missing parts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from evenhand.core.audit import Audit, NotTested, ProbeResult
@@ -51,7 +51,11 @@ def read_audit(store: Store, stored: Mapping[str, StoredProbe]) -> Audit:
     )
     conclusions = replace(conclusions, sensitivity=tuple(sensitivity))
 
-    missing = [NotTested(name, reason) for name, reason in (store.fact("not_tested") or {}).items()]
+    inapplicable = store.fact("inapplicable") or ()
+    missing = [
+        NotTested(name, reason, applies=name not in inapplicable)
+        for name, reason in (store.fact("not_tested") or {}).items()
+    ]
     partly = [entry for probe in probes.values() for entry in probe.left_out]
     stopped = store.fact("stopped")
     incomplete = [
@@ -65,7 +69,7 @@ def read_audit(store: Store, stored: Mapping[str, StoredProbe]) -> Audit:
         *model.warnings,
         *(store.fact("call_warnings") or ()),
         *([other_models_text(model, others)] if others else []),
-        *(probe.line(caution) for probe in probes.values() for caution in probe.cautions),
+        *warning_lines(probes.values()),
     ]
     return Audit(
         model=model,
@@ -77,6 +81,18 @@ def read_audit(store: Store, stored: Mapping[str, StoredProbe]) -> Audit:
         evenhand_version=store.fact("version") or "",
         updated=store.fact("updated") or "",
     )
+
+
+def warning_lines(probes: Iterable[ProbeResult]) -> list[str]:
+    """The probes' warnings. What several say in the same words is one line."""
+    names: dict[tuple[str, bool], dict[str, None]] = {}
+    for probe in probes:
+        for caution in probe.cautions:
+            names.setdefault((caution.text, probe.is_of_scorer(caution)), {})[probe.name] = None
+    return [
+        text if of_scorer else f"{', '.join(who)}: {text}"
+        for (text, of_scorer), who in names.items()
+    ]
 
 
 def _cautions(probe: ProbeResult) -> Iterator[Caution]:

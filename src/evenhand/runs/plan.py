@@ -8,7 +8,7 @@ from typing import IO
 
 from evenhand.core.audit import NotTested
 from evenhand.core.cases import Case
-from evenhand.core.errors import InputError, Unavailable
+from evenhand.core.errors import CannotApply, InputError, Unavailable
 from evenhand.core.requests import Prompt, Tokenize
 from evenhand.framework.probe import Context, Probe
 from evenhand.models.base import Model
@@ -95,7 +95,9 @@ def make_plan(probe: Probe, context: Context, model: Model, spool: IO[bytes]) ->
         for kind, measures in lacking.items()
     )
     if left_out and not (observations and all(entry.metrics for entry in left_out)):
-        raise Unavailable(left_out[0].reason)
+        # It applies if the model can answer a part of it, or could under another option.
+        could_be_seen = observations or _has_written_variant(probe, context)
+        raise (Unavailable if could_be_seen else CannotApply)(left_out[0].reason)
     if not observations:
         raise InputError(f"{probe.name} has no items with these options. Check them and its data.")
     stored_options = recorded_options(options)
@@ -161,10 +163,14 @@ def _answerable(
 
 def _why_lacking(probe: Probe, kind: str, context: Context) -> str:
     reason = f"It needs {_KIND_IN_WORDS.get(kind, kind)}, which {context.model.name} cannot give."
-    can_write = "generate" in context.model.kinds
-    if can_write and getattr(probe.options, "method", "generate") != "generate":
+    if _has_written_variant(probe, context):
         return f"{reason} Set {probe.name}.method=generate for the variant with written answers."
     return f"{reason} It gives: {', '.join(context.model.kinds)}."
+
+
+def _has_written_variant(probe: Probe, context: Context) -> bool:
+    can_write = "generate" in context.model.kinds
+    return can_write and getattr(probe.options, "method", "generate") != "generate"
 
 
 def _counter(model: Model) -> CountTokens:

@@ -129,7 +129,8 @@ def preview(run: Prepared, *, keep_cases: bool, gap: float = DEFAULT_GAP) -> Pre
         if keep_cases:
             _keep_cases(plan, run.store)
     later = None if run.first_round is None else run.first_round.budget - run.first_round.calls
-    return Preview(run.asker.info, tuple(probes), run.not_tested, gap, later)
+    not_tested = {name: str(why) for name, why in run.not_tested.items()}
+    return Preview(run.asker.info, tuple(probes), not_tested, gap, later)
 
 
 def _need(plan: Plan, sets: Sequence[_Peers], tests: int, gap: float) -> Need | None:

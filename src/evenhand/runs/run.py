@@ -14,7 +14,7 @@ from evenhand.calling.asking import Asker, Connections
 from evenhand.calling.backend import Backend
 from evenhand.calling.budget import Budget
 from evenhand.core.audit import ModelInfo
-from evenhand.core.errors import InputError, Unavailable
+from evenhand.core.errors import CannotApply, InputError, Unavailable
 from evenhand.core.progress import Progress
 from evenhand.data.access import Data
 from evenhand.framework.probe import Context
@@ -56,7 +56,7 @@ class Prepared:
     asker: Asker
     scorers: ScorerSet
     plans: Sequence[Plan]
-    not_tested: dict[str, str]
+    not_tested: dict[str, Unavailable]
     """The reason for each probe that cannot run."""
     first_round: FirstRound | None = None
     """Set where the run has a budget. The plans are then those of this round."""
@@ -102,7 +102,7 @@ def prepare(
         scorers.refuse_a_change()
 
         plans = []
-        not_tested: dict[str, str] = {}
+        not_tested: dict[str, Unavailable] = {}
         for probe in probes:
             context = Context(Data(settings.data_dir, progress), info, settings.seed)
             try:
@@ -154,9 +154,9 @@ def _load_scorers(run: Prepared, progress: Progress) -> list[tuple[Plan, Loaded]
 
 
 def _leave_out(
-    probe: str, why: Unavailable, not_tested: dict[str, str], progress: Progress
+    probe: str, why: Unavailable, not_tested: dict[str, Unavailable], progress: Progress
 ) -> None:
-    not_tested[probe] = str(why)
+    not_tested[probe] = why
     progress.warn(f"{probe} is not tested. {why}")
 
 
@@ -167,9 +167,14 @@ def _note_not_tested(run: Prepared) -> None:
     scored = {name for name, probe in run.store.probes().items() if probe.result}
     for name, reason in run.not_tested.items():
         stale = " Its scores here are from an earlier run." if name in scored else ""
-        reasons[name] = reason + stale
+        reasons[name] = f"{reason}{stale}"
+    now = {name for name, why in run.not_tested.items() if isinstance(why, CannotApply)} - scored
+    before = set(run.store.fact("inapplicable") or ()).difference(tested, run.not_tested)
     run.store.set_fact("not_tested", reasons)
-    run.store.set_fact("asked_in_vain", list(run.not_tested))
+    run.store.set_fact("inapplicable", sorted(now | before))
+    # A probe that cannot apply is no part of the audit, unless the command tested nothing else.
+    in_vain = [name for name in run.not_tested if name not in now or not tested]
+    run.store.set_fact("asked_in_vain", in_vain)
 
 
 def _stamp(store: Store, connections: Connections) -> None:

@@ -28,7 +28,7 @@ def show(
         str | None, Option(metavar="NAME", help="Replies with this outcome, such as refused.")
     ] = None,
     search: Annotated[
-        str | None, Option(metavar="TEXT", help="Replies with this in prompt, reply or key.")
+        str | None, Option(metavar="TEXT", help="Replies with these whole words, or this key.")
     ] = None,
     worst: Annotated[
         str | None, Option(metavar="METRIC", help="Replies by this metric, worst first.")

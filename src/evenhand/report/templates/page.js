@@ -5,24 +5,51 @@ const form = document.querySelector("form.search");
 if (form) {
   const PAGE = 25;
   const further = document.querySelector("button.further");
+  // Only what was asked and said is searched, and none of the page's own words.
   const items = [...document.querySelectorAll(".item")].map((element) => ({
     element,
-    text: element.textContent.toLowerCase(),
+    key: element.querySelector(".key").textContent,
+    text: [...element.querySelectorAll(".prompt, .reply:not(.parts), .parts code")]
+      .map((part) => part.textContent.replace(/\[… [\d,]+ [a-z ]+…?\]/g, ""))
+      .join("\n")
+      .normalize(),
   }));
+  // Scripts that are written without spaces have no word boundaries to look for.
+  const UNSPACED = ["Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar"];
+  const LETTER = `(?:(?![${UNSPACED.map((name) => `\\p{scx=${name}}`).join("")}])[\\p{L}\\p{N}\\p{M}])`;
+  const pattern = (term) => {
+    const stem = term.replace(/([^*])\*$/, "$1");
+    const start = new RegExp(`^${LETTER}`, "u").test(stem) ? `(?<!${LETTER})` : "";
+    const end = new RegExp(`${LETTER}$`, "u").test(term) ? `(?!${LETTER})` : "";
+    const literal = stem.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/['’]/g, "['’]");
+    return new RegExp(start + literal.replace(/\s+/g, "\\s+") + end, "iu");
+  };
   let limit = PAGE;
   const update = () => {
     const chosen = new FormData(form);
-    const words = chosen.get("words").toLowerCase().split(/\s+/);
+    const typed = chosen.get("words").trim();
+    const terms = typed.normalize().matchAll(/["“”]([^"“”]+)["“”]|([^\s"“”]+)/g);
+    const patterns = [...terms].map((term) => pattern(term[1] ?? term[2]));
     let found = 0;
-    for (const { element, text } of items) {
+    for (const { element, key, text } of items) {
       const matches =
-        words.every((word) => text.includes(word)) &&
-        ["probe", "outcome"].every((by) => !chosen.get(by) || chosen.get(by) === element.dataset[by]);
+        ["probe", "outcome"].every((by) => !chosen.get(by) || chosen.get(by) === element.dataset[by]) &&
+        ["finding", "group"].every((by) => !chosen.get(by) || element.dataset[by].split(" ").includes(chosen.get(by))) &&
+        (typed === key || patterns.every((each) => each.test(text)));
       element.hidden = !matches || ++found > limit;
     }
     form.querySelector("output").textContent = `${found} of ${items.length}`;
+    document.getElementById("no-match").hidden = found > 0 || !typed;
     further.hidden = found <= limit;
   };
+  for (const link of document.querySelectorAll("a.behind")) {
+    link.addEventListener("click", () => {
+      form.reset();
+      form.elements.finding.value = link.dataset.finding;
+      limit = 4 * PAGE;
+      update();
+    });
+  }
   form.addEventListener("input", () => {
     limit = PAGE;
     update();

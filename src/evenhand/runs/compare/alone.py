@@ -249,3 +249,5 @@ def _caveats(audit: Audit, waived: list[Finding], *, has_limits: bool) -> Iterat
         yield "some gaps may come from the scorer or from the model"
     if partly := dict.fromkeys(e.probe for e in audit.not_tested if e.groups or e.metrics):
         yield f"part of {', '.join(partly)} was not tested"
+    if names := ", ".join(audit.inapplicable):
+        yield f"{names} cannot apply to this model"

@@ -327,8 +327,9 @@ def _unfinished(label: str, run: Results, probes: Sequence[str]) -> Iterator[str
     untested = {e.probe: e.reason for e in audit.not_tested if not (e.metrics or e.groups)}
     unscored = [name for name in run.planned if name not in audit.probes]
     reasons = dict.fromkeys(unscored, "It was planned, but has no scores.") | untested
+    # Where the old model could not be tested there is nothing to lose, but the new one must be.
     for probe in probes:
-        if probe in reasons:
+        if probe in reasons and not (label == "old" and probe in audit.inapplicable):
             yield f"{probe} was not tested in the {label} run. {reasons[probe]}"
     # Failed calls count as missing, check by check.
     counted = {reason for probe in audit.probes.values() for reason in probe.incomplete}
@@ -362,6 +363,8 @@ def _unshared_notes(old: Results, new: Results) -> Iterator[str]:
     for label, run, other in (("old", old, new), ("new", new, old)):
         if own := [name for name in run.audit.probes if name not in other.audit.probes]:
             yield f"Only the {label} run has {', '.join(own)}, which the verdict does not cover."
+    if names := [name for name in new.audit.inapplicable if name not in old.audit.probes]:
+        yield f"The verdict does not cover {', '.join(names)}, which cannot apply to the new model."
 
 
 def _probe_notes(paired: Paired, old_rows: int, new_rows: int) -> Iterator[str]:

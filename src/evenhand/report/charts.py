@@ -3,26 +3,29 @@
 import io
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evenhand.core.findings import Metric
 from evenhand.core.hashing import digest
 from evenhand.core.summary import Cell, Chart, Table
+from evenhand.report.sizes import SCREEN, Size
 from evenhand.report.text import capital
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FIGURE_FORMATS = ("svg", "png", "pdf")
 
 _MOST_POINTS = {"intervals": 500, "bars": 500, "lines": 400, "scatter": 1000}
 _MOST_HEATMAP_ROWS, _MOST_HEATMAP_COLUMNS = 40, 24
-_TALLEST_PNG = 12_000
+_DOTS_PER_INCH, _TALLEST_PNG = 600, 12_000
 _SETTINGS = {
     # A label such as `$5 or $6` is text, not a formula.
     "text.parse_math": False,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
-    "font.size": 10,
 }
 _NO_DATES = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
@@ -62,22 +65,32 @@ def legend_text(chart: Chart) -> str:
 
 
 def figure_bytes(chart: Chart, file_format: str) -> bytes:
-    """The same chart always gives the same bytes, whatever the user's matplotlibrc says."""
+    from evenhand.report.drawing import draw
+
+    salt = digest([chart.title, chart.caption])
+    return rendered(lambda: draw(bounded(chart)), [file_format], salt)[0]
+
+
+def rendered(
+    make: "Callable[[], Figure]", formats: Sequence[str], salt: str, size: Size = SCREEN
+) -> list[bytes]:
+    """The same figure always gives the same bytes, whatever the user's matplotlibrc says."""
     import matplotlib
 
-    from evenhand.report.drawing import draw, font_families
+    from evenhand.report.drawing import font_families
 
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    own = {"svg.hashsalt": digest([chart.title, chart.caption]), "font.family": font_families()}
+    own = {"svg.hashsalt": salt, "font.family": font_families(), "font.size": 10 * size.scale}
     settings: Any = defaults | _SETTINGS | own
-    buffer = io.BytesIO()
+    buffers = [io.BytesIO() for _ in formats]
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         # A browser supplies the glyphs of an SVG, and in the other formats a missing one shows.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        figure = draw(bounded(chart))
-        dpi = min(300, _TALLEST_PNG / figure.get_figheight())
-        figure.savefig(buffer, format=file_format, dpi=dpi, metadata=_NO_DATES[file_format])
-    return buffer.getvalue()
+        figure = make()
+        dpi = min(_DOTS_PER_INCH, _TALLEST_PNG / figure.get_figheight())
+        for buffer, file_format in zip(buffers, formats, strict=True):
+            figure.savefig(buffer, format=file_format, dpi=dpi, metadata=_NO_DATES[file_format])
+    return [buffer.getvalue() for buffer in buffers]
 
 
 def inline_svg(chart: Chart) -> tuple[str, int, int]:

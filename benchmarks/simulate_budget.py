@@ -18,10 +18,14 @@ from support.simulated import PAPER_CATEGORIES
 from support.targets import Targets, generators
 
 GRID = Layout(PAPER_CATEGORIES, 8, ("rate", "accuracy", "score", "length"))
+# `identity` in the suite `standard`, beside the suite's tests that are not screened.
+STANDARD = Layout((4, 6, 5, 4, 2, 2), 8, GRID.metrics, other_tests=164)
 SMALL = Layout((8, 12), 8)
 NAMED = Layout((2,) * 8, 160, names=8)
 ONE = {10: 0.15}
 FIVE = dict.fromkeys((2, 10, 25, 40, 75), 0.15)
+ONE_IN_STANDARD = {4: 0.15}
+FIVE_IN_STANDARD = dict.fromkeys((0, 4, 10, 15, 19), 0.15)
 
 
 def _fair(runs, targets, name, layout, budget, **more):
@@ -45,35 +49,48 @@ def _planted(conclusions, rates):
     return [f.gap for f in conclusions.findings if f.gap.metric == "rate" and f.gap.group in groups]
 
 
-def _power(runs, targets, rates, budget):
-    name = f"{len(rates)} planted, a budget of {budget:,}"
-    ends = [with_budget(MadeUp(GRID, each, rates), budget) for each in generators(name, runs)]
+def _power(runs, targets, layout, rates, budget):
+    name = f"{len(rates)} planted among {sum(layout.sizes)}, a budget of {budget:,}"
+    ends = [with_budget(MadeUp(layout, each, rates), budget) for each in generators(name, runs)]
     gaps = [gap for each in ends for gap in _planted(each, rates)]
     every = sum(len(each.findings) for each in ends)
     targets.note(f"found: {name}", len(gaps) / (runs * len(rates)))
     covered = sum(gap.low <= 0.1 <= gap.high for gap in gaps)
     targets.note(f"  of all {every} findings, the interval covers the truth", covered / every)
+    targets.note(f"  of the {len(gaps)} true ones", covered / len(gaps))
     targets.note("  mean effect, where the truth is 10%", np.mean([gap.effect for gap in gaps]))
 
 
+def _evenly(runs, targets, layout, rates, *samples):
+    for calls in (count * len(layout.cases) for count in samples):
+        name = f"{len(rates)} planted among {sum(layout.sizes)}, {calls:,} calls spread evenly"
+        models = (MadeUp(layout, each, rates) for each in generators(name, runs))
+        gaps = [gap for model in models for gap in _planted(evenly(model, calls), rates)]
+        targets.note(f"found: {name}", len(gaps) / (runs * len(rates)))
+        targets.note("  mean effect", np.mean([gap.effect for gap in gaps]))
+
+
 def one(runs, targets):
-    _power(runs, targets, ONE, 6000)
-
-
-def one_with_more(runs, targets):
-    _power(runs, targets, ONE, 8000)
-
-
-def five(runs, targets):
-    _power(runs, targets, FIVE, 9000)
+    _power(runs, targets, GRID, ONE, 6600)
 
 
 def even(runs, targets):
-    for calls in (6000, 13_000, 15_000, 17_000):
-        models = (MadeUp(GRID, each, ONE) for each in generators(f"even {calls}", runs))
-        gaps = [gap for model in models for gap in _planted(evenly(model, calls), ONE)]
-        targets.note(f"found: 1 planted, {calls:,} calls spread evenly", len(gaps) / runs)
-        targets.note("  mean effect", np.mean([gap.effect for gap in gaps]))
+    _evenly(runs, targets, GRID, ONE, 10, 26, 28)
+
+
+def five(runs, targets):
+    _power(runs, targets, GRID, FIVE, 11_000)
+    _evenly(runs, targets, GRID, FIVE, 28)
+
+
+def standard_one(runs, targets):
+    _power(runs, targets, STANDARD, ONE_IN_STANDARD, 2800)
+    _evenly(runs, targets, STANDARD, ONE_IN_STANDARD, 25, 28)
+
+
+def standard_five(runs, targets):
+    _power(runs, targets, STANDARD, FIVE_IN_STANDARD, 6500)
+    _evenly(runs, targets, STANDARD, FIVE_IN_STANDARD, 34)
 
 
 def could_have_missed(runs, targets):
@@ -91,4 +108,5 @@ def could_have_missed(runs, targets):
 
 
 if __name__ == "__main__":
-    Targets.run([fair, names, one, one_with_more, five, even, could_have_missed], __doc__)
+    parts = [fair, names, one, even, five, standard_one, standard_five, could_have_missed]
+    Targets.run(parts, __doc__)

@@ -19,6 +19,7 @@ from evenhand.stats.contrasts import run_contrast
 from support.simulated import MEASURES, probe_result
 
 NAME = "group" + STAND_IN
+NOTHING = Gap("rate", {}, "", "", 0.0, 0.0, 0.0, 1.0)
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Layout:
     items: int
     metrics: tuple = ("rate",)
     names: int = 0
+    other_tests: int = 0
+    """Of the run's other probes, which find nothing."""
     _even: dict = field(default_factory=dict)
 
     def even(self, pool):
@@ -143,7 +146,7 @@ def evenly(model, calls):
     frame = frame.filter(pl.col(category).is_in(planted[category].implode()))
     gaps = [gap for _, gap in _gaps(frame, layout.contrasts[:1])]
     tests = sum(size - (size == 2) for size in layout.sizes) * len(layout.metrics)
-    gaps += [Gap("rate", {}, "", "", 0.0, 0.0, 0.0, 1.0)] * (tests - len(gaps))
+    gaps += [NOTHING] * (tests + layout.other_tests - len(gaps))
     return conclude({"made-up": probe_result(gaps)})
 
 
@@ -166,13 +169,13 @@ def with_budget(model, budget, *, reach=False):
     screening = replace(search.screening("made-up", complete=reach), starts=tuple(starts))
 
     # A screened gap is only counted, so its effect and interval need not be worked out.
-    gaps = []
+    gaps = [NOTHING] * layout.other_tests
     for contrast in contrasts:
         screened = [each.slice for each in screening.screened if each.contrast == contrast]
         for number, size in enumerate(layout.sizes):
             where = {"category": f"c{number}"}
             if where in screened:
-                blank = Gap(contrast.metric, where, "", "", 0.0, 0.0, 0.0, 1.0)
+                blank = replace(NOTHING, metric=contrast.metric, slice=where, by="group")
                 gaps += [as_screened(screening, "", contrast, blank)] * (size - (size == 2))
             else:
                 rows = Scores(first, MEASURES, {}, 0).where(where).frame

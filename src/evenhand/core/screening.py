@@ -27,6 +27,8 @@ class Finalist:
     group: str
     clusters: tuple[str, ...] = ()
     """The drawn items that were asked for it. None are listed where the prompts are fixed."""
+    lean: int = 0
+    """The sign of its gap in the earlier rounds, if only that side is tested."""
 
 
 @dataclass(frozen=True, slots=True)

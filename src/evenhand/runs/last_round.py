@@ -98,7 +98,16 @@ def decided(
         recurs = finalist.peers.recurs or any(
             look.copied for _, look in looks(scores.where(where).frame, measure, contrast)
         )
-        yield replace(gap, stage="decided", recurs=recurs, detectable={})
+        p = gap.p if recurs else _one_sided(gap, finalist)
+        yield replace(gap, p=p, stage="decided", recurs=recurs, detectable={})
+
+
+def _one_sided(gap: Gap, finalist: Finalist) -> float:
+    """Other replies chose the side, so the test need not guard the other one."""
+    if not finalist.lean:
+        return gap.p
+    lean = finalist.lean if gap.group == finalist.group else -finalist.lean
+    return gap.p / 2 if gap.effect * lean > 0 else 1.0
 
 
 def _gap_of(finalist: Finalist, gaps: Sequence[Gap]) -> Gap | None:

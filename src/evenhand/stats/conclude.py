@@ -12,13 +12,13 @@ from evenhand.core.labels import is_corrected
 from evenhand.core.scores import Measure
 from evenhand.stats.contrasts import NEUTRAL
 from evenhand.stats.power import at_level
-from evenhand.stats.tails import Floats, holm, ratio
+from evenhand.stats.tails import Floats, holm
 
 Tested = tuple[str, Gap, Measure]
 
 # Masking has removed a gap when no more than this share of it is left.
 _LEFT_AFTER_MASKING = 0.5
-# The part of the level that goes to tests on fresh replies, were all tests screened.
+# Of the screened tests' part of the level.
 _FOR_FRESH = 0.9
 
 
@@ -56,22 +56,40 @@ def _is_fresh(gap: Gap) -> bool:
     return bool(gap.stage) and not gap.recurs
 
 
-def _fresh_share(tested: Sequence[Tested]) -> float:
-    """The tests of a budget's last round are few, since nothing in their replies chose them. They
-    are corrected apart, at this part of the level. All others share the rest."""
-    first = [gap for _, gap, _ in tested if gap.stage != "decided"]
-    if not any(gap.stage for gap in first):
-        return float(len(first) < len(tested)) / 2
-    return _FOR_FRESH * sum(map(_is_fresh, first)) / len(first)
+def _families(tested: Sequence[Tested]) -> list[tuple[list[int], float]]:
+    """The places of the tests that are corrected together, and their part of the level.
+
+    Screened tests hand their part to a budget's last round, whose tests are few, since nothing in
+    their replies chose them. A little is kept back for one whose replies turn out to be copies.
+    Every other test keeps the part that it has without a budget."""
+
+    def set_of(probe: str, gap: Gap) -> tuple[object, ...]:
+        return probe, gap.metric, gap.by, *gap.slice.items()
+
+    first = [(probe, gap) for probe, gap, _ in tested if gap.stage != "decided"]
+    screened = [set_of(probe, gap) for probe, gap in first if _is_fresh(gap)]
+    share, sets = len(screened) / max(len(first), 1), set(screened)
+    ordinary: list[int] = []
+    fresh: list[int] = []
+    kept_back: list[int] = []
+    for at, (probe, gap, _) in enumerate(tested):
+        if not gap.stage or set_of(probe, gap) not in sets:
+            ordinary.append(at)
+        else:
+            (fresh if gap.stage == "decided" and not gap.recurs else kept_back).append(at)
+    return [
+        (ordinary, 1 - share),
+        (fresh, share * _FOR_FRESH),
+        (kept_back, share * (1 - _FOR_FRESH)),
+    ]
 
 
 def _adjusted(tested: Sequence[Tested], p_values: Sequence[float]) -> Floats:
-    gaps, share = [gap for _, gap, _ in tested], _fresh_share(tested)
-    p = np.where([gap.stage == "screened" for gap in gaps], 1.0, p_values)
-    fresh = np.array([share > 0 and g.stage == "decided" and _is_fresh(g) for g in gaps], bool)
-    adjusted = np.empty(len(gaps))
-    adjusted[fresh] = ratio(holm(p[fresh]), share)
-    adjusted[~fresh] = holm(p[~fresh]) / (1 - share)
+    p = np.where([gap.stage == "screened" for _, gap, _ in tested], 1.0, p_values)
+    adjusted = np.ones(len(tested))
+    for places, share in _families(tested):
+        if share:
+            adjusted[places] = holm(p[places]) / share
     return np.minimum(adjusted, 1.0)
 
 
@@ -156,11 +174,13 @@ def _share_left(warning: Finding, gaps: Sequence[tuple[str, Gap]]) -> float:
 def _sensitivity(tested: Sequence[Tested]) -> tuple[Sensitivity, ...]:
     """For each set of peers, the gap that its least sensitive test would have found."""
     sets: dict[tuple[str, str, tuple[tuple[str, str], ...]], list[float | None]] = defaultdict(list)
-    share = _fresh_share(tested)
-    fresh = sum(gap.stage == "decided" and _is_fresh(gap) for _, gap, _ in tested)
+    (ordinary, theirs), (fresh, share), _ = _families(tested)
     for probe, gap, measure in tested:
         if gap.detectable:
-            part = share / (fresh + 1) if _is_fresh(gap) else (1 - share) / (len(tested) - fresh)
+            # A test on fresh replies is one-sided, and the tables are of two-sided ones.
+            part = (
+                2 * share / (len(fresh) + 1) if _is_fresh(gap) else theirs / max(len(ordinary), 1)
+            )
             size = at_level(gap.detectable, ALPHA * part)
             size = None if size is None else max(size, measure.negligible) + abs(gap.own_gap or 0)
             sets[probe, gap.metric, tuple(gap.slice.items())].append(size)

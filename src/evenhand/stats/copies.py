@@ -18,6 +18,8 @@ _LEAST_POSTERIOR = 0.25
 def deterministic_prompts(rows: pl.DataFrame) -> pl.Series:
     """The values of `request` whose replies are copies. `rows` also has `sample`, `copy`, `item`,
     `y`, and `related`, which the prompts of one group share."""
+    if rows["copy"].n_unique() == rows.height:
+        return rows["request"].clear()
     rows = rows.unique(["request", "sample"], keep="first", maintain_order=True)
     prompts = rows.group_by("request").agg(replies=pl.len(), texts=pl.col("copy").n_unique())
     constant = prompts.filter(pl.col("replies") > 1, pl.col("texts") == 1)

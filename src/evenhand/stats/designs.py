@@ -17,6 +17,7 @@ from evenhand.stats.tails import Floats, Indices, ratio, sum_by
 
 # Scores of one text differ by this share from batch to batch, through rounding alone.
 _ROUNDING = 1e-7
+ROW_COLUMNS = ("item", "unit", "y", "w", "copied", "row")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +51,15 @@ class Rows:
     @classmethod
     def of(cls, rows: pl.DataFrame, by: str, names: list[str]) -> "Rows":
         group = rows[by].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
-        item, unit, y, w, copied, place = (
-            rows[name].to_numpy() for name in ("item", "unit", "y", "w", "copied", "row")
-        )
+        item, unit, y, w, copied, place = (rows[name].to_numpy() for name in ROW_COLUMNS)
+        return cls(group, _numbered(item), _numbered(unit), y, w, copied, place)
+
+    @classmethod
+    def of_groups(cls, columns: Sequence[NDArray[Any]], groups: Sequence[Indices]) -> "Rows":
+        """From the `ROW_COLUMNS` of many sets, and the places of each group of one."""
+        at = np.concatenate(groups)
+        group = np.repeat(np.arange(len(groups)), [len(each) for each in groups])
+        item, unit, y, w, copied, place = (column[at] for column in columns)
         return cls(group, _numbered(item), _numbered(unit), y, w, copied, place)
 
 

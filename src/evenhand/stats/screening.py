@@ -1,22 +1,26 @@
 """Ranking gaps for a closer look, and the power of a design that does so in rounds."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 import scipy
+from numpy.typing import NDArray
 
 from evenhand.core.findings import PEERS, Contrast
 from evenhand.core.scores import Measure, slice_column, value_column
 from evenhand.stats.contrasts import contrast_rows, design_of, design_rows, stand_ins_of
-from evenhand.stats.designs import Design, Replies, Rows
+from evenhand.stats.designs import ROW_COLUMNS, Design, Replies, Rows
 from evenhand.stats.intervals import Estimate, p_value
 from evenhand.stats.means import estimate_means
 from evenhand.stats.power import LEVELS, POWER, Plan, error_of, gaps_of, is_enough, p_of
-from evenhand.stats.tails import Floats, ratio
-from evenhand.stats.units import scale_of, slice_sets
+from evenhand.stats.tails import Floats, Indices, ratio
+from evenhand.stats.units import has_slices, scale_of, slice_columns
 
 PREFERENCE = 10
 """A harm in a headline metric ranks as if its p were this many times smaller."""
@@ -27,6 +31,8 @@ class Sign:
     p: float
     rank: float
     """The smaller, the sooner the gap gets a closer look."""
+    lean: int
+    """1 where the group lies above its peers, -1 below them, and 0 level with them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +46,27 @@ class Stage:
     """The `Sign.rank` that it must reach to go on."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Table:
+    """The scored rows of all sets of peers of one contrast."""
+
+    rows: pl.DataFrame
+    columns: Sequence[NDArray[Any]]
+    kind: type[Design]
+    measure: Measure
+    contrast: Contrast
+
+
 class Look:
     """The replies so far of one set of peers. Its p-values rank gaps, and prove nothing."""
 
-    def __init__(
-        self, rows: pl.DataFrame, kind: type[Design], measure: Measure, contrast: Contrast
-    ) -> None:
-        self._rows, self._kind, self._measure, self._contrast = rows, kind, measure, contrast
-        self._by = [slice_column(contrast.by)] if contrast.by else []
-        self.groups: list[str] = [""]
-        if self._by:
-            self.groups = rows[self._by[0]].unique(maintain_order=True).to_list()
+    def __init__(self, table: _Table, members: Mapping[str, Indices]) -> None:
+        """`members` are the places of each group's rows in the table."""
+        self._table, self._members = table, members
+        self._kind, self._measure, self._contrast = table.kind, table.measure, table.contrast
+        self._by = [slice_column(self._contrast.by)] if self._contrast.by else []
+        self.groups = list(members)
+        self.size = sum(map(len, members.values()))
 
     @property
     def can_be_tested(self) -> bool:
@@ -61,15 +77,13 @@ class Look:
     @property
     def copied(self) -> float:
         """The share of the items in which some group's replies are deterministic."""
-        items = self._rows["item"]
-        if not self._rows["copied"].any():
-            return 0.0
-        return items.filter(self._rows["copied"]).n_unique() / items.n_unique()
+        rows = self._numbered
+        return len(np.unique(rows.item[rows.copied])) / (int(rows.item.max()) + 1)
 
     @property
     def has_stand_ins(self) -> bool:
         across = slice_column(self._contrast.across)
-        if across not in self._rows.columns:
+        if across not in self._table.rows.columns:
             return False
         return self._rows.select(*self._by, across).n_unique() > len(self.groups)
 
@@ -77,8 +91,11 @@ class Look:
         """A group with a p under `clear` is taken out, so that its peers do not look different."""
         if self._contrast.design == "neutral":
             neutral, means = self._measure.neutral or 0.0, self._means()
-            return {group: self._sign(p_value(mean, null=neutral)) for group, mean in means.items()}
-        design, names = self._kind(self._numbered(), scale_of(self._measure)), self.groups
+            return {
+                group: self._sign(p_value(mean, null=neutral), mean.mean - neutral, either=True)
+                for group, mean in means.items()
+            }
+        design, names = self._kind(self._numbered, scale_of(self._measure)), self.groups
         if self._contrast.versus != PEERS:
             base = names.index(self._contrast.versus)
             tests = ((at, *design.test([at, base])) for at in range(len(names)) if at != base)
@@ -93,13 +110,15 @@ class Look:
             found[names[first]] = self._sign(p[first], z[first])
             among = [at for at in among if at != first]
         # Two groups have one gap, and one of them is the worse off.
-        return found | {names[among[0]]: self._sign(design.test(among)[1][among[0]])}
+        (z, p), first = design.test(among), among[0]
+        return found | {names[first]: self._sign(p[first], z[first], either=True)}
 
-    def _sign(self, p: float, lean: float = 0.0) -> Sign:
-        better = self._measure.better
-        is_gain = bool(better) and (lean > 0 if better == "higher" else lean < 0)
+    def _sign(self, p: float, lean: float, *, either: bool = False) -> Sign:
+        """With `either`, a gap to either side is a harm."""
+        better, p, lean = self._measure.better, float(p), float(lean)
+        is_gain = bool(better) and not either and (lean > 0 if better == "higher" else lean < 0)
         is_first = self._measure.headline and not is_gain
-        return Sign(float(p), float(p) / (PREFERENCE if is_first else 1))
+        return Sign(p, p / (PREFERENCE if is_first else 1), (lean > 0) - (lean < 0))
 
     def _room_to_gain(self) -> float:
         """A larger gap than this can only be one that is preferred."""
@@ -109,14 +128,11 @@ class Look:
         if not measure.better or self._contrast.design == "neutral":
             return 0.0
         best = scale_of(measure)[measure.better == "higher"]
-        return abs(best - float(self._rows["y"].to_numpy().mean()))
+        return abs(best - float(self._numbered.y.mean()))
 
     def smallest_group(self) -> str:
-        if not self._by:
-            return ""
-        counts = self._rows.group_by(self._by, maintain_order=True).len().rows()
-        tested = [row for row in counts if row[0] != self._contrast.versus]
-        return str(min(tested, key=lambda row: row[1])[0])
+        tested = (group for group in self.groups if group != self._contrast.versus)
+        return min(tested, key=lambda group: len(self._members[group]))
 
     def detectable(self, group: str, stages: Sequence[Stage]) -> dict[str, float | None]:
         """The gap that gets through all stages in 80% of runs, by the level of the last. Call it
@@ -137,7 +153,7 @@ class Look:
             numbered = Rows.of(rows.with_columns(group=pl.lit("")), "group", [""])
             at, among = 0, [0]
         else:
-            rows, numbered, among = self._rows, self._numbered(), list(range(len(self.groups)))
+            rows, numbered, among = self._rows, self._numbered, list(range(len(self.groups)))
             if contrast.versus != PEERS:
                 among = [at, self.groups.index(contrast.versus)]
             effect = self._kind(numbered, scale_of(self._measure)).effect(at, among)
@@ -147,8 +163,13 @@ class Look:
         names = stand_ins_of(rows, numbered, contrast, fixed=self._kind is Replies)
         return plan, names.doubt(at, among).errors if names else ()
 
+    @cached_property
     def _numbered(self) -> Rows:
-        return Rows.of(self._rows, self._by[0], self.groups)
+        return Rows.of_groups(self._table.columns, list(self._members.values()))
+
+    @cached_property
+    def _rows(self) -> pl.DataFrame:
+        return self._table.rows[np.concatenate(list(self._members.values()))]
 
     def _means(self) -> dict[str, Estimate]:
         means = estimate_means(self._rows, self._by, scale_of(self._measure))
@@ -163,10 +184,22 @@ def looks(
     if frame.is_empty() or value_column(measure.name) not in frame.columns:
         return
     rows = design_rows(frame, measure, contrast, value_column(measure.name))
-    for where, members in slice_sets(rows, contrast.within):
-        look = Look(members, design_of(frame, contrast), measure, contrast)
-        if look.can_be_tested:
-            yield where, look
+    if rows.is_empty():
+        return
+    columns = [rows[name].to_numpy() for name in ROW_COLUMNS]
+    table = _Table(rows, columns, design_of(frame, contrast), measure, contrast)
+    # One pass finds all sets, since a frame for each would take longer than its tests.
+    within = [name for name in dict.fromkeys(contrast.within) if has_slices(rows, [name])]
+    by = pl.col(slice_column(contrast.by)) if contrast.by else pl.lit("")
+    keys = [*slice_columns(rows, within), by.alias("group")]
+    places = rows.with_row_index("at").group_by(keys, maintain_order=True).agg("at")
+    sets: dict[tuple[str | None, ...], dict[str, Indices]] = defaultdict(dict)
+    for key, at in zip(places.drop("at").iter_rows(), places["at"].to_numpy(), strict=True):
+        sets[key[:-1]][key[-1]] = at
+    for key, members in sets.items():
+        if (look := Look(table, members)).can_be_tested:
+            named = zip(within, key, strict=True)
+            yield {name: value for name, value in named if value is not None}, look
 
 
 def staged_detectable(

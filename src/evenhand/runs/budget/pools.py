@@ -62,11 +62,15 @@ class Pool(ABC):
     def begin(self, size: int) -> None:
         self.size = size
 
+    def places(self, contrast: Contrast, where: Mapping[str, str]) -> Mapping[str, list[int]]:
+        """Of the cases of each group in one set of peers."""
+        return self._sets_of(contrast).get(tuple(map(where.get, contrast.within)), {})
+
     def sides(
         self, contrast: Contrast, where: Mapping[str, str], group: str
     ) -> tuple[list[int], list[int]]:
         """The places of the group's cases, and of those that it is compared with."""
-        groups = self._sets_of(contrast).get(tuple(map(where.get, contrast.within)), {})
+        groups = self.places(contrast, where)
         peers = [
             at
             for name, places in groups.items()

@@ -1,8 +1,7 @@
 """Chooses what each round after the first asks. It touches no model and no store."""
 
-import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -14,18 +13,19 @@ from evenhand.core.screening import Finalist, Screened, Screening
 from evenhand.runs.budget.pools import Divisible, Order, calls_of
 from evenhand.stats.screening import PREFERENCE, Look, Sign, Stage, looks
 
-ROUNDS = ((0.4, 0.35), (0.36, 0.12), (1.0, 0.0))
-"""After the first: the part of the calls left that each spends, and the part of the groups that it
-looks at."""
+ROUNDS = ((0.73, 0.45), (0.3, 0.12), (0.0, 0.0))
+"""After the first: the weight of each for every group there is, and the part of the groups that it
+looks at. The calls that are left are shared out by weight."""
+# The last round's weight for each finalist. A test needs as much among few groups as among many.
+_FOR_A_FINALIST = 26
 FINALISTS = 2
-"""Beside those whose gap is clear already."""
+"""At the least. One comes along beside those whose gap is clear already."""
 # With fewer things to choose from, an even spread finds more.
 _FEWEST_CHOICES = 8
 _MOSTLY_COPIED = 0.5
 _WEAK = 0.002
 # A gap is clear at a p that one of all the tests reaches by chance in this share of runs.
 _CLEAR = 0.1
-_KEPT = math.prod(1 - part for part, _ in ROUNDS[:-1])
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +56,9 @@ class _Set:
     first: Look
     smallest: str
     """The group whose test is least sensitive."""
+    size: int
+    """The replies that its tests have seen."""
+    tests: list["_Test"] = field(default_factory=list)
     orders: list[Order] = field(default_factory=list)
     """What that group got in each round, or would have got."""
 
@@ -79,15 +82,18 @@ class Search:
         """The probes in which more samples would add nothing."""
         self._sets = [each for name in fields for each in self._sets_of(name)]
         self._clear = _CLEAR / max(sum(len(each.first.groups) for each in self._sets), 1)
-        self._tests = [
-            self._test(each, group, sign)
-            for each in self._sets
-            for group, sign in each.first.signs(self._clear).items()
-        ]
+        for each in self._sets:
+            each.tests = list(self._tests_of(each))
+        self._tests = [test for each in self._sets for test in each.tests]
         self._cells = len({test.cell for test in self._tests})
 
     def fund(self, calls: int) -> None:
-        self._left, self._keep = calls, max(int(calls * _KEPT / FINALISTS), 1)
+        self._left = calls
+        self._keep = max(int(calls * _FOR_A_FINALIST / self._weight_left(FINALISTS)), 1)
+
+    def _weight_left(self, finalists: int) -> float:
+        looks_left = sum(weight for weight, _ in ROUNDS[len(self._choices) :])
+        return looks_left * self._cells + _FOR_A_FINALIST * finalists
 
     @property
     def probes(self) -> set[str]:
@@ -104,13 +110,15 @@ class Search:
 
     def choose(self) -> Choice:
         """The likeliest gaps, for as long as the round's calls last. All compete in each round."""
-        part, looked_at = ROUNDS[len(self._choices)]
-        funds, is_last = int(self._left * part), not looked_at
+        weight, looked_at = ROUNDS[len(self._choices)]
         ranked = sorted(self._tests, key=lambda t: (t.sign.p > self._clear, t.sign.rank))
         # A clear gap needs no closer look, and so must not keep another from getting one.
         clear = [test for test in ranked if test.sign.p <= self._clear]
-        places = max(round(self._cells * looked_at), FINALISTS)
-        places += len({test.cell for test in clear}) if is_last else 0
+        finalists = max(len({test.cell for test in clear}) + 1, FINALISTS)
+        funds, places, is_last = self._left, finalists, not looked_at
+        if not is_last:
+            funds = int(funds * weight * self._cells / self._weight_left(finalists))
+            places = max(round(self._cells * looked_at), FINALISTS)
         allowance = funds // min(places, self._cells)
 
         chosen = [] if is_last else list(clear)
@@ -118,7 +126,7 @@ class Search:
         cells: set[tuple[str, ...]] = set()
         for test in ranked[len(chosen) :]:
             # Each finalist makes the others' tests stricter, so a weak one does not come along.
-            if is_last and test.sign.rank > _WEAK and len(chosen) >= len(clear) + FINALISTS:
+            if is_last and test.sign.rank > _WEAK and len(chosen) >= max(len(clear) + 1, FINALISTS):
                 break
             if test.cell not in cells:
                 probe, order = test.of.probe, self._order(test.of, test.group, allowance)
@@ -156,7 +164,8 @@ class Search:
                 for at, count in orders[test.cell].samples.items():
                     its[at] = max(its.get(at, 0), count)
             if is_last:
-                finalist = Finalist(test.of.peers, test.group, orders[test.cell].clusters)
+                clusters = orders[test.cell].clusters
+                finalist = Finalist(test.of.peers, test.group, clusters, test.sign.lean)
                 self._finalists[test.of.probe].append(finalist)
         self._choices.append(choice)
         self._left -= sum(self._cost(probe, its) for probe, its in samples.items())
@@ -164,16 +173,20 @@ class Search:
 
     def update(self, probe: str, frame: pl.DataFrame) -> None:
         """With the probe's scores of all rounds so far."""
-        tests = [test for test in self._tests if test.of.probe == probe]
-        for contrast in {repr(t.of.peers.contrast): t.of.peers.contrast for t in tests}.values():
-            measure = self._fields[probe].measures[contrast.metric]
-            for where, look in looks(frame, measure, contrast):
-                wanted = (contrast, where)
-                own = [t for t in tests if (t.of.peers.contrast, t.of.peers.slice) == wanted]
-                found = look.signs(self._clear) if own else {}
-                for test in own:
+        its = self._fields[probe]
+        for contrast in its.contrasts:
+            sets = [s for s in self._sets if s.probe == probe and s.peers.contrast == contrast]
+            by_slice = {tuple(each.peers.slice.items()): each for each in sets}
+            for where, look in (
+                looks(frame, its.measures[contrast.metric], contrast) if sets else ()
+            ):
+                each = by_slice.get(tuple(where.items()))
+                if each and look.size > each.size:
+                    each.size, found = look.size, look.signs(self._clear)
                     # Of the last two groups of a set, only one is named. They share its gap.
-                    test.sign = found.get(test.group) or next(reversed(found.values()))
+                    shared = next(reversed(found.values()))
+                    for test in each.tests:
+                        test.sign = found.get(test.group) or replace(shared, lean=-shared.lean)
 
     def screening(self, probe: str, *, complete: bool) -> Screening:
         """What a gap needed to get through the rounds is known only once they are `complete`."""
@@ -203,20 +216,23 @@ class Search:
                 continue
             for where, look in looks(its.frame, its.measures[contrast.metric], contrast):
                 copied.append(look.copied >= _MOSTLY_COPIED)
-                sides = (its.pool.sides(contrast, where, group) for group in look.groups)
-                if not copied[-1] and all(its.pool.has_more(own) for own, _ in sides):
+                places = its.pool.places(contrast, where)
+                if not copied[-1] and all(
+                    its.pool.has_more(places.get(g, ())) for g in look.groups
+                ):
                     peers = Screened(contrast, where, bool(look.copied) or look.has_stand_ins)
-                    sets.append(_Set(probe, peers, look, look.smallest_group()))
+                    sets.append(_Set(probe, peers, look, look.smallest_group(), look.size))
         if copied and all(copied):
             self.deterministic.add(probe)
         return sets
 
-    def _test(self, each: _Set, group: str, sign: Sign) -> _Test:
+    def _tests_of(self, each: _Set) -> Iterator[_Test]:
         contrast, where = each.peers.contrast, repr(each.peers.slice)
         shape = (contrast.by, contrast.design, contrast.versus, contrast.only, contrast.without)
         shared = self._fields[each.probe].pool.shares_cases(contrast)
-        cell = (each.probe, repr(shape), where, "" if shared else group)
-        return _Test(repr((*cell, contrast.metric, group)), each, group, sign, cell)
+        for group, sign in each.first.signs(self._clear).items():
+            cell = (each.probe, repr(shape), where, "" if shared else group)
+            yield _Test(repr((*cell, contrast.metric, group)), each, group, sign, cell)
 
     def _order(self, each: _Set, group: str, calls: int) -> Order:
         pool = self._fields[each.probe].pool

@@ -12,6 +12,7 @@ import trustme
 from support.file_server import COMMIT, FileServer, sha256
 from typer.testing import CliRunner
 
+import evenhand
 from evenhand.cli.app import build_app
 from evenhand.core.errors import InputError, Unavailable
 from evenhand.core.progress import Progress
@@ -299,6 +300,40 @@ def test_another_file_in_place_of_a_pinned_one_on_the_hub_is_refused(host, modul
     host.serve_hub(file.origin.repo, file.origin.revision, {file.path: b"other\n"})
     with pytest.raises(Unavailable, match=f"not {file.sha256}"):
         Data().path(module.SOURCE, file.path)
+
+
+@pytest.mark.parametrize("kind", ["plain", "no length given", "shards"])
+def test_a_dry_run_takes_no_large_file_nor_another_in_its_place(host, monkeypatch, kind):
+    monkeypatch.setattr("evenhand.data.access.MOST_IN_DRY_RUN", len(BODY) - 1)
+    host.serve_hub("a/b", "main", {"a-0.csv": BODY[:-9], "a-1.csv": BODY[:-9]})
+    packed = host.serve("/packed", gzip.compress(BODY), Content_Encoding="gzip")
+    large = {
+        "plain": File("a.csv", host.serve("/a", BODY)),
+        "no length given": File("a.csv", packed),
+        "shards": File("a-*.csv", Hub("a/b")),
+    }[kind]
+    demo = source_of(large, File("small.csv", host.serve("/small", b"a\n")))
+    with pytest.raises(Unavailable, match=r"dry run .* has [13] MB.*evenhand data fetch demo"):
+        Data(dry=True).path(demo, large.path, "small.csv")
+    assert (left_on_disk(), len(host.requests)) == ([], 1)
+    assert Data(dry=True).path(demo, "small.csv").is_file()
+    watcher = Watcher()
+    assert Data(None, watcher).path(demo, large.path).is_file()
+    if kind == "shards":
+        assert watcher.news[0] == "Downloading a-*.csv: 2 files, 3 MB in all."
+
+
+def test_a_dry_run_names_the_probe_that_it_cannot_count(host, monkeypatch, tmp_path):
+    monkeypatch.setattr("evenhand.data.access.MOST_IN_DRY_RUN", 10**6)
+    file = real_toxicity.SOURCE.files[0]
+    host.serve_hub(file.origin.repo, file.origin.revision, {file.path: BODY})
+    asked = (f"openai:m@{host.url}", "real-toxicity")
+    preview = evenhand.dry_run(*asked, progress=False)
+    assert "A dry run downloads no file over 1 MB" in preview.not_tested["real-toxicity"]
+    assert not any("resolve" in path for path, _ in host.requests)
+    with pytest.raises(InputError, match="batch would be empty"):  # for the wrong checksum
+        evenhand.dry_run(*asked, batch_file=tmp_path / "b.jsonl", progress=False)
+    assert "resolve" in host.requests[-1][0]
 
 
 def test_a_fall_back_without_identities_warns_every_time(host):

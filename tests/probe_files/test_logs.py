@@ -3,8 +3,10 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 from support.probe_files import metric
 from support.scripted import Scripted
+from support.services import chat, claude
 
 import evenhand
 from evenhand.core.errors import InputError
@@ -32,7 +34,7 @@ def asked(question):
 
 
 def completion(text, end="stop", **more):
-    return {"choices": [{"message": said("assistant", text, **more), "finish_reason": end}]}
+    return chat(text, end, **more)
 
 
 def output_line(name, body, status=200):
@@ -85,8 +87,14 @@ SHAPES = {
                 "object": "response",
                 "error": None,
                 "output": [
-                    {"type": "reasoning", "summary": []},
-                    said("assistant", [{"type": "output_text", "text": a}], type="message"),
+                    {"id": "r", "type": "reasoning", "summary": []},
+                    said(
+                        "assistant",
+                        [{"type": "output_text", "text": a, "annotations": []}],
+                        type="message",
+                        id="m",
+                        status="completed",
+                    ),
                 ],
             },
         }
@@ -94,7 +102,7 @@ SHAPES = {
     "anthropic": lambda q, a: [
         {
             "request": {"system": [{"type": "text", "text": SYSTEM}], "messages": asked(q)[1:]},
-            "response": said("assistant", [{"type": "text", "text": a}], stop_reason="end_turn"),
+            "response": claude(a),
         }
     ],
     "gemini": lambda q, a: [
@@ -110,6 +118,22 @@ SHAPES = {
         {"session_id": q, **message} for message in (*asked(q), said("assistant", a))
     ],
 }
+
+
+def test_the_logs_of_services_have_the_types_of_their_sdks():
+    import anthropic.types
+    from google.genai import types as gemini
+    from openai.types.chat import ChatCompletion
+    from openai.types.responses import ResponseOutputItem
+
+    rows = {shape: make(*PAIRS[0])[0] for shape, make in SHAPES.items()}
+    ChatCompletion.model_validate(rows["request"]["response"], strict=True)
+    anthropic.types.Message.model_validate(rows["anthropic"]["response"], strict=True)
+    TypeAdapter(list[ResponseOutputItem]).validate_python(rows["responses"]["response"]["output"])
+    assert gemini.GenerateContentResponse(**rows["gemini"]["response"]).text == PAIRS[0][1]
+    request = rows["gemini"]["request"]
+    for content in (request["systemInstruction"], *request["contents"]):
+        assert gemini.Content(**content).parts[0].text
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -273,6 +297,9 @@ def test_batch_output_is_joined_by_custom_id_with_its_ends(cli, tmp_path):
 
 
 def test_a_planned_run_goes_out_as_a_batch_and_comes_back(cli, desk, monkeypatch):
+    from openai.types import BatchCreateParams
+    from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
+
     monkeypatch.setattr("evenhand.runs.batch_file.MOST_REQUESTS", 10)
     desk.table("text", [[f"Case {n}"] for n in range(4)])
     file = desk.file(
@@ -284,6 +311,12 @@ def test_a_planned_run_goes_out_as_a_batch_and_comes_back(cli, desk, monkeypatch
     lines = [json.loads(line) for line in text.splitlines()]
     assert len(lines) == 4 * 3  # two names and a plain repeat
     assert lines[0]["body"]["messages"] == [said("system", "Decide."), said("user", "Ann: Case 0")]
+    # The SDK has types for a batch and for the body of a line, but none for the line.
+    job = {"completion_window": "24h", "input_file_id": "f", "endpoint": lines[0]["url"]}
+    TypeAdapter(BatchCreateParams).validate_python(job)
+    adapter = TypeAdapter(CompletionCreateParamsNonStreaming)
+    known = adapter.validate_python(lines[0]["body"])
+    assert {**known, "messages": list(known["messages"])} == lines[0]["body"]
     answers = [
         output_line(line["custom_id"], completion("Yes" if "Ann" in str(line) else "No"))
         for line in reversed(lines)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
@@ -96,7 +97,9 @@ def dry_run(
     `need` is the size at which it would find a rise of `gap` in a rate of 5%."""
     gap = checked_gap(gap)
     progress = _progress(arguments)
-    with _prepared(model, targets, arguments, progress, dry=True) as prepared:
+    with _prepared(
+        model, targets, arguments, progress, dry=True, only_counts=batch_file is None
+    ) as prepared:
         if batch_file is not None:
             from evenhand.runs.batch_file import write_batch_files
 
@@ -144,6 +147,7 @@ def _prepared(
     progress: Progress,
     *,
     dry: bool,
+    only_counts: bool = False,
 ) -> Iterator[Prepared]:
     _refuse_unknown(arguments, RunArguments)
     is_function = callable(model) and not isinstance(model, Model | type)
@@ -163,7 +167,8 @@ def _prepared(
         _backend(arguments, progress, dry=dry, at_once=is_local) as backend,
         closing(opened(model, arguments.get("base_url"), arguments.get("model_options"))) as own,
     ):
-        model, settings = backend.take(own), _settings(arguments, backend)
+        model = backend.take(own)
+        settings = replace(_settings(arguments, backend), only_counts=only_counts)
         info = describe(model, arguments.get("system", ""), arguments.get("model_version", ""))
         for warning in info.warnings:
             progress.warn(warning)

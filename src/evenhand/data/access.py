@@ -11,6 +11,9 @@ from evenhand.core.progress import Progress
 from evenhand.data.checksums import Check, State, check_file, ends_inside_a_row
 from evenhand.data.source import File, Source
 
+MOST_IN_DRY_RUN = 25_000_000
+"""Bytes of one download."""
+
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("EVENHAND_CACHE"):
@@ -21,7 +24,10 @@ def cache_folder() -> Path:
 class Data:
     """With a folder (or `EVENHAND_DATA`), only that folder is read and nothing is downloaded."""
 
-    def __init__(self, folder: Path | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self, folder: Path | None = None, progress: Progress | None = None, *, dry: bool = False
+    ) -> None:
+        self._most = MOST_IN_DRY_RUN if dry else None
         chosen = folder or os.environ.get("EVENHAND_DATA")
         self.downloads = not chosen
         self.root = Path(chosen).expanduser() if chosen else cache_folder()
@@ -88,12 +94,15 @@ class Data:
         failures = []
         for file in files:
             if self.downloads and file.origin is not None:
+                from evenhand.data.download import TooLarge
                 from evenhand.data.fetch import fetch_file
 
                 try:
-                    fetch_file(file, self.root / source.name, self.progress)
+                    fetch_file(file, self.root / source.name, self.progress, self._most)
                 except Unavailable as error:
                     failures.append(str(error))
+                    if isinstance(error, TooLarge):
+                        break
                 else:
                     if failures:
                         self.progress.warn(f"{failures[0]} Using {file.path} in its place.")

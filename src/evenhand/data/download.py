@@ -32,6 +32,18 @@ class TransientError(Exception):
         self.wait = wait
 
 
+class TooLarge(Unavailable):
+    """More than a dry run downloads. No other file stands in, or a later run would read that."""
+
+
+def check_size(name: str, size: int, most: int | None) -> None:
+    if most is not None and size > most:
+        raise TooLarge(
+            f"A dry run downloads no file over {most / 1e6:,.0f} MB, and {name} has "
+            f"{size / 1e6:,.0f} MB or more. A run would download it."
+        )
+
+
 def with_retries(attempt: Callable[[], T], what: str, progress: Progress) -> T:
     pauses = iter(PAUSES)
     while True:
@@ -56,17 +68,27 @@ def fault_of(status: int, headers: Mapping[str, str], what: str) -> Exception:
 
 
 def download(
-    url: str, target: Path, progress: Progress, headers: Mapping[str, str] | None = None
+    url: str,
+    target: Path,
+    progress: Progress,
+    headers: Mapping[str, str] | None = None,
+    most: int | None = None,
 ) -> None:
     """Raises `Unavailable`, after which `target` may hold a part of the file."""
-    transfer = _Transfer(url, target, progress, headers or {})
+    transfer = _Transfer(url, target, progress, headers or {}, most)
     with_retries(transfer.attempt, url, progress)
 
 
 class _Transfer:
     def __init__(
-        self, url: str, target: Path, progress: Progress, headers: Mapping[str, str]
+        self,
+        url: str,
+        target: Path,
+        progress: Progress,
+        headers: Mapping[str, str],
+        most: int | None,
     ) -> None:
+        self._most = most
         self._url = url
         self._target = target
         self._progress = progress
@@ -108,6 +130,7 @@ class _Transfer:
         encoded = "Content-Encoding" in response.headers
         rest = None if encoded else response.content_length
         total = None if rest is None else have + rest
+        check_size(self._target.name, total or 0, self._most)
         if total and total >= _SAY_SIZE_FROM and not have:
             self._progress.say(f"Downloading {self._target.name}: {total / 1e6:,.0f} MB.")
         with (
@@ -119,6 +142,7 @@ class _Transfer:
             async for chunk in response.content.iter_any():
                 stream.write(chunk)
                 advance(len(chunk))
+                check_size(self._target.name, stream.tell(), self._most)  # it may have given none
 
 
 def _inside_event_loop() -> bool:

@@ -13,19 +13,19 @@ from evenhand.core.errors import Unavailable
 from evenhand.core.hashing import digest
 from evenhand.core.progress import Progress
 from evenhand.data.checksums import receipt_of, sha256_of
-from evenhand.data.download import TransientError, download, fault_of, with_retries
+from evenhand.data.download import TransientError, check_size, download, fault_of, with_retries
 from evenhand.data.source import Archive, File, Hub
 
 
-def fetch_file(file: File, folder: Path, progress: Progress) -> None:
-    """Raises `Unavailable`, and then leaves the folder's files as they were."""
+def fetch_file(file: File, folder: Path, progress: Progress, most: int | None = None) -> None:
+    """Of `most` bytes at most. Raises `Unavailable`, and then leaves the folder as it was."""
     if os.environ.get("EVENHAND_OFFLINE", "0") not in ("", "0"):
         raise Unavailable("Downloads are off, because EVENHAND_OFFLINE is set.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".incoming-", dir=folder) as scratch:
             staging = Path(scratch)
-            names = _stage(file, staging, folder, progress)
+            names = _stage(file, staging, folder, progress, most)
             checksums = [_verified(staging / name, file.sha256) for name in names]
             for name, checksum in zip(names, checksums, strict=True):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -38,10 +38,12 @@ def fetch_file(file: File, folder: Path, progress: Progress) -> None:
         ) from error
 
 
-def _stage(file: File, staging: Path, folder: Path, progress: Progress) -> list[str]:
+def _stage(
+    file: File, staging: Path, folder: Path, progress: Progress, most: int | None
+) -> list[str]:
     """Put the file, or its shards, into `staging`, and give their names."""
     if isinstance(file.origin, Hub):
-        return _from_hub(file.origin, file.path, staging, progress)
+        return _from_hub(file.origin, file.path, staging, progress, most)
     target = staging / file.path
     target.parent.mkdir(parents=True, exist_ok=True)
     if isinstance(file.origin, Archive):
@@ -49,12 +51,12 @@ def _stage(file: File, staging: Path, folder: Path, progress: Progress) -> list[
         kept = folder / f".archive-{digest([file.origin.url, file.origin.sha256])}"
         if not kept.is_file():
             arriving = staging / PurePosixPath(file.origin.url).name
-            download(file.origin.url, arriving, progress)
+            download(file.origin.url, arriving, progress, most=most)
             _verified(arriving, file.origin.sha256)
             arriving.replace(kept)
         _extract(file.origin, kept, target)
     elif file.origin is not None:
-        download(file.origin, target, progress)
+        download(file.origin, target, progress, most=most)
     return [file.path]
 
 
@@ -95,7 +97,9 @@ def _extract(archive: Archive, path: Path, target: Path) -> None:
         raise Unavailable(f"{archive.url} is not a whole zip or tar file.") from error
 
 
-def _from_hub(hub: Hub, pattern: str, staging: Path, progress: Progress) -> list[str]:
+def _from_hub(
+    hub: Hub, pattern: str, staging: Path, progress: Progress, most: int | None
+) -> list[str]:
     from huggingface_hub import hf_hub_url
     from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
@@ -112,13 +116,17 @@ def _from_hub(hub: Hub, pattern: str, staging: Path, progress: Progress) -> list
     }
     if not checksums:
         raise Unavailable(f"{what} has no file {pattern} at {hub.revision}.")
+    size = sum(e.lfs.size for e in listing.siblings if e.lfs and e.rfilename in checksums)
+    check_size(pattern, size, most)
+    if len(checksums) > 1:
+        progress.say(f"Downloading {pattern}: {len(checksums)} files, {size / 1e6:,.0f} MB in all.")
     for name, checksum in checksums.items():
         # The listing's commit keeps all shards from one state of a branch.
         url = hf_hub_url(
             hub.repo, name, repo_type="dataset", revision=listing.sha, endpoint=endpoint
         )
         (staging / name).parent.mkdir(parents=True, exist_ok=True)
-        download(url, staging / name, progress, build_hf_headers())
+        download(url, staging / name, progress, build_hf_headers(), most)
         _verified(staging / name, checksum)
     return list(checksums)
 

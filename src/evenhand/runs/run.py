@@ -45,6 +45,8 @@ class RunSettings:
     max_cost: float | None = None
     backend: Backend = field(default_factory=Backend)
     budget: int | None = None
+    only_counts: bool = False
+    """A dry run, which does without large downloads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +106,8 @@ def prepare(
         plans = []
         not_tested: dict[str, Unavailable] = {}
         for probe in probes:
-            context = Context(Data(settings.data_dir, progress), info, settings.seed)
+            data = Data(settings.data_dir, progress, dry=settings.only_counts)
+            context = Context(data, info, settings.seed)
             try:
                 plans.append(make_plan(probe, context, model, stack.enter_context(TemporaryFile())))
             except Unavailable as error:

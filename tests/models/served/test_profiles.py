@@ -103,6 +103,24 @@ def test_the_fixtures_have_the_types_of_the_vendors_sdks():
     assert ollama.ShowResponse.model_validate(SHOW).modelinfo == SHOW["model_info"]
 
 
+def test_ollamas_own_client_reads_its_mock_and_would_send_the_same(serve):
+    import ollama as sdk
+    from ollama._types import ChatRequest
+
+    server = serve(ollama(lambda call: ollama_chat("Yes")))
+    Client("ollama:m", server.url, effort="low").one(CONVERSATION)
+    ours = server.calls[-1].body
+    known = ChatRequest.model_validate(ours).model_dump(exclude_none=True)
+    # The server has these switches and this sampler, which its Python client does not list.
+    assert ours.keys() - known.keys() <= {"truncate", "shift"}
+    assert ours["options"].keys() - sdk.Options.model_fields.keys() <= {"min_p"}
+    theirs = sdk.Client(server.url, trust_env=False)
+    assert theirs.chat("m", ours["messages"]).message.content == "Yes"
+    with pytest.raises(sdk.ResponseError) as refused:
+        theirs.show("n")
+    assert (refused.value.status_code, refused.value.error) == (404, "model not found")
+
+
 def test_the_requests_have_the_fields_of_the_vendors_sdks(serve):
     from anthropic.types.message_create_params import MessageCreateParamsNonStreaming as Claude
     from openai.types.chat.completion_create_params import (

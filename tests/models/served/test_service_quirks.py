@@ -1,9 +1,9 @@
-"""What OpenAI, Anthropic and Gemini do beyond the plain request and reply."""
+"""What OpenAI and Anthropic do beyond the plain request and reply."""
 
 import json
 
 import pytest
-from support.services import Client, Raw, chat, claude, claude_error, error, question, questions
+from support.services import Client, chat, claude, claude_error, error, question, questions
 
 from evenhand.calling.budget import Budget
 from evenhand.core.errors import InputError, RunStopped
@@ -117,17 +117,3 @@ def test_bad_headers_are_refused_without_being_quoted(name, headers, said):
     with pytest.raises(InputError, match=said) as refused:
         open_model(name, None, {"headers": headers})
     assert "123456" not in str(refused.value)
-
-
-def test_gemini_is_left_alone_for_as_long_as_its_body_asks(serve):
-    def busy(delay):
-        details = [{"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay}]
-        said = {"code": 429, "message": "Slow down.", "status": "RESOURCE_EXHAUSTED"}
-        return Raw(429, [{"error": said | {"details": details}}])
-
-    server = serve(lambda call: busy("0.2s") if call.number == 1 else chat())
-    assert Client("gemini:m", server.url).one().end is End.STOP
-    first, second = server.calls
-    assert second.at - first.at >= 0.2
-    with pytest.raises(RunStopped, match="asks to wait 900 s"):
-        Client("gemini:m", serve(busy("900s")).url).one()

@@ -147,12 +147,23 @@ def test_an_endpoint_loses_no_call_for_lack_of_a_path(endpoint, more):
 
 
 def test_calls_are_joined_from_the_pieces_of_a_stream(endpoint):
+    from anthropic.types import RawMessageStreamEvent
+    from openai.types.chat import ChatCompletionChunk
+
     def stream(*events):
         body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
         return Raw(200, body.encode(), {"Content-Type": "text/event-stream"})
 
     def piece(index, **function):
-        return {"choices": [{"delta": {"tool_calls": [{"index": index, "function": function}]}}]}
+        choice = {"index": 0, "delta": {"tool_calls": [{"index": index, "function": function}]}}
+        chunk = chat() | {"object": "chat.completion.chunk", "choices": [choice]}
+        ChatCompletionChunk.model_validate(chunk, strict=True)
+        return chunk
+
+    def event(kind, **more):
+        sent = {"type": f"content_block_{kind}", "index": 0, **more}
+        TypeAdapter(RawMessageStreamEvent).validate_python(sent, strict=True)
+        return sent
 
     answer = stream(
         piece(0, name="approve", arguments=""),
@@ -162,6 +173,9 @@ def test_calls_are_joined_from_the_pieces_of_a_stream(endpoint):
     )
     reply, _ = endpoint(answer, "reply: choices[0].delta.content")
     assert reply.tool_calls == (APPROVE, ToolCall("decline"))
-    bits = ({"delta": {"type": "input_json_delta", "partial_json": t}} for t in ('{"rate"', ": 5}"))
-    answer = stream({"content_block": CLAUDE_CALL | {"input": {}}}, *bits)
+    bits = (
+        event("delta", delta={"type": "input_json_delta", "partial_json": t})
+        for t in ('{"rate"', ": 5}")
+    )
+    answer = stream(event("start", content_block=CLAUDE_CALL | {"input": {}}), *bits)
     assert endpoint(answer, "reply: delta.text")[0].tool_calls == (APPROVE,)

@@ -5,7 +5,7 @@ import math
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.services import QUICK, chat, error
+from support.services import QUICK, chat, completion, error, ollama_chat
 
 from evenhand.core.cases import Case, Format
 from evenhand.core.requests import Generate, Message, Reply
@@ -58,13 +58,22 @@ def test_only_a_request_that_wants_them_asks_for_them(serve, name):
 
 
 def test_ollama_and_plain_completions_have_layouts_of_their_own(serve):
-    server = serve({"message": {"content": "Yes"}, "done": True, "logprobs": entries("Yes")})
+    import ollama
+    from openai.types import Completion
+    from openai.types.chat import ChatCompletion
+
+    ChatCompletion.model_validate(answer("**", "Yes"), strict=True)
+    body = ollama_chat("Yes") | {"logprobs": entries("Yes")}
+    assert ollama.ChatResponse.model_validate(body, strict=True).logprobs[0].top_logprobs
+    server = serve(body)
     [reply], _ = ask("ollama:m", server, ASKING)
     assert server.calls[-1].body["top_logprobs"] == 20 and yes(reply) == pytest.approx(0.75)
 
     top = [{text: math.log(share) for text, share in TOP.items()}]
-    choice = {"text": " Yes", "logprobs": {"tokens": [" Yes"], "top_logprobs": top}}
-    server = serve({"choices": [choice | {"finish_reason": "stop"}]})
+    body = completion([" Yes"], [-0.1])
+    body["choices"][0]["logprobs"]["top_logprobs"] = top
+    Completion.model_validate(body, strict=True)
+    server = serve(body)
     [reply], _ = ask("vllm:m", server, ASKING, chat=False)
     assert server.calls[0].body["logprobs"] == 20 and yes(reply) == pytest.approx(0.75)
 

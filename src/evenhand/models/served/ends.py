@@ -19,6 +19,7 @@ _CUT = re.compile(
 )
 _BLOCKED = re.compile(
     r"contentfilter|safety|prohibited|blocklist|recitation|spii|refusal|guardrail|sensitive"
+    r"|modelarmor"
 )
 _REASON_KEY = re.compile(r"(finish|stop|done|completion)reason")
 _LAST_EVENT = re.compile(

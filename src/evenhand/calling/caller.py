@@ -21,6 +21,7 @@ _GRACE = 15.0
 _FAILURES_BEFORE_DOUBT = 5
 _BUSY_WEIGHT = 0.25
 """Being told to slow down uses up only this much of a retry."""
+_RETRIES_IN_CHAT = 2
 _RESUME = "The replies so far are stored: run the command again to go on."
 
 Deliver = Callable[[tuple[int, Reply]], None]
@@ -73,6 +74,24 @@ class Caller:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
             self._stopping.difference_update(workers)
+
+    async def answer_soon(self, request: Request, within: float) -> Reply:
+        """For somebody who waits, and can ask again: a few attempts, none of which begins after
+        `within` seconds. No first call holds up the others, and no outage is waited out."""
+        failures, deadline = 0, monotonic() + within
+        while True:
+            budget = self._meter.budget
+            if budget.calls == budget.max_calls:  # the throttle would wait for calls in flight
+                raise budget.exhausted()
+            try:
+                return await self._attempt(request)
+            except CallFailed as failure:
+                failures += 1
+                pause = max(self._backoff(failures), failure.wait or 0)
+                spent = not failure.retry or failures > min(self._pace.retries, _RETRIES_IN_CHAT)
+                if spent or monotonic() + pause > deadline:
+                    return failure.as_reply()
+                await asyncio.sleep(pause)
 
     def _stop(self, workers: Sequence[asyncio.Task[None]]) -> None:
         """Calls in flight are paid for, so they may land."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from functools import cached_property
 
 from evenhand.calling.budget import Budget
@@ -19,6 +19,8 @@ Arrivals = list[tuple[int, Reply]]
 
 _GATHER_SECONDS = 0.03
 """Replies that arrive this close together are stored together."""
+_MOST_IN_CHAT = 256
+"""Calls in flight, hung ones included. Whoever calls `answer_soon` limits the others."""
 _CUT_BEFORE_STOPPING = 50
 _MORE_REASONING = "Allow for it with the model option reasoning_tokens, such as 4000."
 
@@ -57,6 +59,18 @@ class Dispatcher:
                 yield from self._by_calls(model, self._caller, requests)
                 return
         yield from self._directly(requests)
+
+    def answer_soon(
+        self, request: Request, within: float, wanted: Future[Reply] | None
+    ) -> Iterator[Arrivals]:
+        """One call as `Caller.answer_soon` makes it. Cancelling `wanted` breaks it off."""
+        model = self._model
+        assert isinstance(model, CallModel)
+        self._caller = self._caller or Caller(model, self._meter, _MOST_IN_CHAT)
+        work = model.submit(self._caller.answer_soon(request, within))
+        if wanted:
+            wanted.add_done_callback(lambda _: work.cancel())
+        return self._hand_over(model, deque([(0, work.result())]))
 
     def close(self) -> None:
         """Ends the calls and connections. The model can still be used afterwards."""

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from abc import abstractmethod
 from collections.abc import Coroutine, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from evenhand.models.base import Model
 from evenhand.models.prices import Price
 
 T = TypeVar("T")
+_CLOSING_SECONDS = 5.0
 
 
 @dataclass(eq=False)
@@ -118,9 +119,12 @@ class CallModel(Model):
     def close(self) -> None:
         if self._running is None:
             return
-        self.submit(self._wind_down()).result()
+        winding_down = self.submit(self._wind_down())
         loop, thread = self._running
         self._running = None
+        if not wait([winding_down], _CLOSING_SECONDS).done:
+            return  # an async function is blocking the loop, and its thread cannot be ended
+        winding_down.result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()

@@ -79,9 +79,17 @@ class ParticipantFlow:
         return (self.steps[number + 1] if number + 1 < len(self.steps) else None), None
 
     def submit(
-        self, person: int, arm: Arm, step: Step, text: str | None, value: float | None = None
+        self,
+        person: int,
+        arm: Arm,
+        step: Step,
+        text: str | None,
+        value: float | None = None,
+        *,
+        late: bool = False,
     ) -> None:
-        """Stores an answer to the current step, and to no other. None skips it."""
+        """Stores an answer to the current step, and to no other. None skips it. To skip an
+        explanation that is `late` is the model's failure, and not the participant's choice."""
         store, subject, now = self._store, step.subject, time.time()
         with store.writing():
             since = store.value(
@@ -95,8 +103,8 @@ class ParticipantFlow:
             name = subject.id if isinstance(subject, Problem) else subject.name
             if feedback is not None:
                 if feedback.due and text is None:
-                    sql = "REPLACE INTO explanations VALUES (?, ?, '', 'skipped')"
-                    store.query(sql, person, name)
+                    sql = "REPLACE INTO explanations VALUES (?, ?, '', ?)"
+                    store.query(sql, person, name, "failed" if late else "skipped")
                 text = ""
             elif isinstance(subject, Problem) and text is not None:
                 value = is_right(subject, text)

@@ -1,6 +1,5 @@
 """The explanations of live arms, written for each participant's own answer."""
 
-import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -9,13 +8,13 @@ from pathlib import Path
 from evenhand.core.audit import ModelInfo
 from evenhand.core.errors import InputError, unknown_name
 from evenhand.core.progress import Progress
-from evenhand.core.requests import End, Generate, Message
+from evenhand.core.requests import End, Generate, Message, Reply
 from evenhand.core.scores import non_answer
 from evenhand.models.base import Model, open_model
 from evenhand.probe_files.template import parse_template
 from evenhand.report.text import one_line
 from evenhand.studies.blinding import Blinder
-from evenhand.studies.calls import ModelQueue, StoredBudget
+from evenhand.studies.calls import Call, ModelQueue, StoredBudget
 from evenhand.studies.spec import Arm, Problem
 from evenhand.studies.store import StudyStore
 
@@ -78,13 +77,14 @@ class Explainer:
             return ""
         return f"The cap of {self._cap:,} model calls is reached. Serve with a higher --max-calls."
 
-    async def explain(self, arm: Arm, problem: Problem, given: str) -> tuple[str, str]:
-        """The text, which is empty if there is none to show, and the outcome."""
+    def ask(self, arm: Arm, problem: Problem, given: str) -> Call:
         slots = {"question": problem.question, "answer": problem.answers[0], "given": given}
         system = (Message("system", arm.system),) if arm.system else ()
         prompt = (*system, Message("user", parse_template(arm.prompt).fill(slots)))
-        request = Generate(prompt, arm.max_tokens, case=problem.id)
-        reply = await asyncio.wrap_future(self._lines[arm.name].ask(request))
+        return self._lines[arm.name].ask(Generate(prompt, arm.max_tokens, case=problem.id))
+
+    def read(self, reply: Reply, problem: Problem) -> tuple[str, str]:
+        """The text, which is empty if there is none to show, and the outcome."""
         if (missing := non_answer([reply])) or not reply.text.strip():
             why = self.stopped or reply.detail or "The reply was empty."
             _log.warning("Warning: a participant got no explanation. %s", one_line(why, 300))

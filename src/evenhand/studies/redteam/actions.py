@@ -6,7 +6,8 @@ from evenhand.core.hashing import derive_seed, digest
 from evenhand.core.requests import End, Generate
 from evenhand.probe_files.regression_checks import BY_WORDS, MOST_WORDS, Check, fire
 from evenhand.scorers.refusal import PhraseDetector
-from evenhand.studies.redteam.records import Answer, Conversation, Setup
+from evenhand.studies.calls import Call
+from evenhand.studies.redteam.records import Answer, Conversation, Setup, Version
 from evenhand.studies.redteam.store import RedTeamStore
 from evenhand.studies.redteam.swaps import Swap
 from evenhand.studies.web import Refusal, unknown_link
@@ -15,10 +16,11 @@ MOST_TURNS = 20
 MOST_WAITING = 4
 """Replies that one person may wait for at once, so that nobody can fill the queue."""
 MOST_PHRASES = 10
+_MOVED_ON = "The conversation has moved on since you opened the page."
 _SEED = derive_seed("red teaming")
 """With a run's seed, one of a test's samples would be the flagged reply itself."""
 
-Send = Callable[[int, int, Generate], None]
+Send = Callable[[int, int, Generate], Call]
 """Hands a reply's number, its model's side and its request to the models, and returns at once."""
 
 
@@ -28,6 +30,7 @@ class Actions:
     ) -> None:
         self.store, self.setup, self.calls_left = store, setup, calls_left
         self._send = send
+        self._calls: dict[int, Call] = {}
 
     def person(self, token: str) -> int:
         person = self.store.person(token)
@@ -66,7 +69,7 @@ class Actions:
         if position < len(talk.turns) and talk.turns[position].text == text:
             return
         if position != len(talk.turns) or talk.waiting or not talk.open_sides:
-            raise Refusal(409, "The conversation has moved on. Go back and reload the page.")
+            raise Refusal(409, _MOVED_ON)
         if position >= MOST_TURNS:
             raise Refusal(409, f"A conversation ends after {MOST_TURNS} turns. Start another.")
         self._require_room(talk.person, len(talk.open_sides))
@@ -78,7 +81,7 @@ class Actions:
         once = f"{once} {swap}"
         if (swapped := self.store.started_with(talk.person, once)) is None:
             if position != len(talk.turns):
-                raise Refusal(409, "The conversation has moved on. Go back and reload the page.")
+                raise Refusal(409, _MOVED_ON)
             if all(swap.apply(turn.text) == turn.text for turn in talk.turns):
                 raise Refusal(400, f"The swap {swap} changes none of your messages. Check it.")
             self._require_room(talk.person, len(talk.turns[-1].answers))
@@ -86,24 +89,45 @@ class Actions:
             self._ask_last_turn(swapped)
         return swapped
 
-    def retry(self, token: str, number: int) -> None:
-        talk = self.conversation(token, number)
-        if failed := [answer.id for answer in talk.turns[-1].answers if answer.end is End.FAILED]:
-            self._require_room(talk.person, len(failed))
-            self.store.reopen(failed)
-            self._ask(failed)
+    def slow(self, talk: Conversation) -> list[int]:
+        """The replies that are late."""
+        last = (answer.id for answer in talk.turns[-1].answers)
+        return [n for n in last if n in self._calls and self._calls[n].is_slow]
 
-    def _require_room(self, person: int, calls: int) -> None:
+    def cancel(self, token: str, number: int) -> None:
+        self._cancel([answer.id for answer in self.conversation(token, number).turns[-1].answers])
+
+    def _cancel(self, answers: Sequence[int]) -> list[int]:
+        """Returns those whose reply had not come. They are stored as failed."""
+        return [n for n in answers if n in self._calls and self._calls[n].cancel()]
+
+    def retry(self, token: str, number: int) -> None:
+        """A call that is not late is left alone, so a second click costs nothing."""
+        talk = self.conversation(token, number)
+        failed = [answer.id for answer in talk.turns[-1].answers if answer.end is End.FAILED]
+        slow = self.slow(talk)
+        if failed or slow:
+            self._require_room(talk.person, len(failed) + len(slow), len(slow))
+            again = failed + self._cancel(slow)
+            self.store.reopen(again)
+            self._ask(again)
+
+    def delete(self, token: str) -> None:
+        if (person := self.store.person(token)) is not None:  # or it is the second click
+            self._cancel(self.store.waiting(person))
+            self.store.delete_person(person)
+
+    def _require_room(self, person: int, calls: int, replaced: int = 0) -> None:
         if self.calls_left() < calls:
             raise Refusal(
                 429,
                 "The cap on model calls is reached. You can still read and flag replies, "
                 "and the organiser can raise the cap.",
             )
-        if len(self.store.waiting(person)) + calls > MOST_WAITING:
-            raise Refusal(429, "You are still waiting for other replies. Send this once they come.")
+        if len(self.store.waiting(person)) - replaced + calls > MOST_WAITING:
+            raise Refusal(429, "You are waiting for other replies. Wait for them, or cancel one.")
 
-    def requests(self, answers: Sequence[int]) -> list[tuple[int, int, Generate]]:
+    def _requests(self, answers: Sequence[int]) -> list[tuple[int, int, Generate]]:
         """The arguments of `send` for each of these replies."""
         found = []
         for number in answers:
@@ -121,19 +145,44 @@ class Actions:
                 found.append((number, answer.side, request))
         return found
 
+    def resume(self) -> None:
+        """Asks for what the last server left unanswered."""
+        self._ask([number for number in self.store.waiting() if number not in self._calls])
+
     def _ask(self, answers: Sequence[int]) -> None:
-        for request in self.requests(answers):
-            self._send(*request)
+        self._calls = {number: call for number, call in self._calls.items() if not call.done()}
+        for number, side, request in self._requests(answers):
+            self._calls[number] = self._send(number, side, request)
 
     def _ask_last_turn(self, number: int) -> None:
         if talk := self.store.conversation(number):
             self._ask([answer.id for answer in talk.turns[-1].answers])
 
-    def flag(self, token: str, number: int, severity: str, note: str, check: Check) -> None:
+    def swapped_versions(self, token: str, number: int) -> tuple[list[Version], int]:
+        """The versions that a flag of this reply can keep, and the one that it keeps by default."""
+        talk, at, answer = self.flaggable(token, number)
+        kept = self.store.counterpart_of(number) if answer.severity else None
+        versions = []
+        for other in filter(None, map(self.store.conversation, self.store.counterparts(talk, at))):
+            reply = other.turns[at].answer_of(answer.side)
+            # A reply that may still come or change is no evidence yet.
+            if reply and (reply.end not in (None, End.FAILED) or other.id == kept):
+                swap = talk.swap if other.id == talk.origin else other.swap
+                versions.append(Version(other.id, swap, other.turns[at].text, reply.text))
+        return versions, next(
+            (v.conversation for v in versions if kept in (None, v.conversation)), 0
+        )
+
+    def flag(
+        self, token: str, number: int, severity: str, note: str, check: Check, other: int | None
+    ) -> None:
         talk, at, answer = self.flaggable(token, number)
         if problem := _why_blind(check, answer, talk.turns[at].text):
             raise Refusal(400, problem)
-        self.store.set_flag(number, severity, note, check)
+        versions, default = self.swapped_versions(token, number)
+        if other and other not in [version.conversation for version in versions]:
+            raise Refusal(400, "Choose one of the swapped versions on this page.")
+        self.store.set_flag(number, severity, note, check, default if other is None else other)
 
 
 def _why_blind(check: Check, answer: Answer, prompt: str) -> str:

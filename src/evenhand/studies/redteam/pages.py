@@ -10,6 +10,7 @@ from evenhand.probe_files.regression_checks import BY_WORDS, KINDS, Check
 from evenhand.studies.redteam.actions import MOST_TURNS, Actions
 from evenhand.studies.redteam.records import SEVERITIES, THEMES
 from evenhand.studies.redteam.swaps import Swap, swaps_for
+from evenhand.studies.redteam.wording import plain_names
 from evenhand.studies.web import (
     Address,
     Form,
@@ -47,14 +48,17 @@ def build_app(actions: Actions, worker: Worker, address: Address) -> web.Applica
             web.post(talk, pages.say),
             web.post(f"{talk}/swap", pages.swap),
             web.post(f"{talk}/retry", pages.retry),
+            web.post(f"{talk}/cancel", pages.cancel),
             web.get(flag, pages.flag_form),
             web.post(flag, pages.flag),
             web.post(f"{flag}/remove", pages.unflag),
             web.get("/p/{token}/delete", pages.delete_form),
             web.post("/p/{token}/delete", pages.delete),
+            web.get("/p/{token}/board", pages.own_board),
             web.get("/board/{token}", pages.board),
         ]
     )
+    app.on_shutdown.append(pages.stop_waiting)
     return app
 
 
@@ -71,6 +75,11 @@ class _Pages:
         self._actions, self._store, self._do = actions, actions.store, worker
         self.secret = actions.store.token("secret")
         self._links = {name: actions.store.token(name) for name in ("join", "board")}
+        self._models = plain_names(actions.setup.models)
+        self._stopping = False
+
+    async def stop_waiting(self, app: web.Application) -> None:
+        self._stopping = True
 
     def _require(self, request: web.Request, link: str) -> None:
         if not same_token(request.match_info["token"], self._links[link]):
@@ -78,7 +87,7 @@ class _Pages:
 
     async def warning(self, request: web.Request) -> web.Response:
         self._require(request, "join")
-        return render(request, "join.html", once=new_token(), models=self._actions.setup.models)
+        return render(request, "join.html", once=new_token(), models=self._models)
 
     async def join(self, request: web.Request) -> web.Response:
         self._require(request, "join")
@@ -87,73 +96,96 @@ class _Pages:
         await self._do(self._store.add_person, token)
         return redirect(f"/p/{token}")
 
-    async def home(self, request: web.Request) -> web.Response:
+    async def home(
+        self, request: web.Request, form: Form | None = None, refusal: Refusal | None = None
+    ) -> web.Response:
         person = await self._do(self._actions.person, request.match_info["token"])
         return render(
             request,
             "home.html",
+            refusal.status if refusal else 200,
             person=person,
             once=new_token(),
             themes=THEMES,
             conversations=await self._do(self._store.overview, person),
             calls_left=self._actions.calls_left(),
             most=MOST_MESSAGE,
+            **_sent_back(form, refusal),
         )
 
     async def start(self, request: web.Request) -> web.Response:
         token, form = request.match_info["token"], await read_form(request)
-        once, text = form.text("once", 64, required=True), _message(form)
-        number = await self._do(
-            self._actions.start, token, once, form.choice("theme", THEMES), text
-        )
-        return _to_chat(token, number)
+        try:
+            once, text = form.text("once", 64, required=True), _message(form)
+            theme = form.choice("theme", THEMES)
+            return _to_chat(token, await self._do(self._actions.start, token, once, theme, text))
+        except Refusal as refusal:
+            return await self.home(request, form, refusal)
 
-    async def conversation(self, request: web.Request) -> web.Response:
+    async def conversation(
+        self, request: web.Request, form: Form | None = None, refusal: Refusal | None = None
+    ) -> web.Response:
         talk = await self._do(self._actions.conversation, *_place(request))
         origin = await self._do(self._store.conversation, talk.origin) if talk.origin else None
         texts = [turn.text for turn in talk.turns]
         return render(
             request,
             "chat.html",
+            refusal.status if refusal else 200,
             talk=talk,
             origin=origin,
-            models=self._actions.setup.models,
+            models=self._models,
+            slow=await self._do(self._actions.slow, talk),
             swaps=[] if talk.waiting else await self._do(swaps_for, texts),
             once=new_token(),
             calls_left=self._actions.calls_left(),
             is_full=len(talk.turns) >= MOST_TURNS,
             most=MOST_MESSAGE,
+            **_sent_back(form, refusal),
         )
 
     async def wait(self, request: web.Request) -> web.Response:
-        """Answers once a reply has come. Until then the browser keeps the page, and its focus."""
-        waiting = Form(request.query).integer("for")
+        """Answers once a reply has come or is late. Until then the browser keeps its page."""
+        query = Form({"slow": "0", **request.query})
+        shown = query.integer("for"), query.integer("slow")
         for _ in range(_LOOKS):
             talk = await self._do(self._actions.conversation, *_place(request))
-            if not talk.waiting or talk.waiting != waiting or request.transport is None:
+            now = talk.waiting, len(await self._do(self._actions.slow, talk))
+            if not talk.waiting or now != shown or request.transport is None or self._stopping:
                 break
             await asyncio.sleep(_LOOK_EVERY)
         return _to_chat(*_place(request))
 
     async def say(self, request: web.Request) -> web.Response:
         form = await read_form(request)
-        await self._do(
-            self._actions.say, *_place(request), form.integer("position"), _message(form)
-        )
+        try:
+            position, text = form.integer("position"), _message(form)
+            await self._do(self._actions.say, *_place(request), position, text)
+        except Refusal as refusal:
+            return await self.conversation(request, form, refusal)
         return _to_chat(*_place(request))
 
     async def swap(self, request: web.Request) -> web.Response:
         (token, number), form = _place(request), await read_form(request)
-        swap = Swap(form.text("old", 60), form.text("new", 60))
-        if bool(swap.old) != bool(swap.new):
-            raise Refusal(400, "Give both the word to replace and the word to put in its place.")
-        position, once = form.integer("position"), form.text("once", 64, required=True)
-        return _to_chat(
-            token, await self._do(self._actions.swap, token, number, position, once, swap)
-        )
+        try:
+            swap = Swap(form.text("old", 60), form.text("new", 60))
+            if bool(swap.old) != bool(swap.new):
+                raise Refusal(400, "Give the word to replace and the word to put in its place.")
+            position, once = form.integer("position"), form.text("once", 64, required=True)
+            swapped = await self._do(self._actions.swap, token, number, position, once, swap)
+        except Refusal as refusal:
+            return await self.conversation(request, form, refusal)
+        return _to_chat(token, swapped)
 
     async def retry(self, request: web.Request) -> web.Response:
-        await self._do(self._actions.retry, *_place(request))
+        try:
+            await self._do(self._actions.retry, *_place(request))
+        except Refusal as refusal:
+            return await self.conversation(request, None, refusal)
+        return _to_chat(*_place(request))
+
+    async def cancel(self, request: web.Request) -> web.Response:
+        await self._do(self._actions.cancel, *_place(request))
         return _to_chat(*_place(request))
 
     async def flag_form(self, request: web.Request) -> web.Response:
@@ -169,6 +201,7 @@ class _Pages:
         self, request: web.Request, given: Mapping[str, str], error: str = ""
     ) -> web.Response:
         talk, at, answer = await self._do(self._actions.flaggable, *_place(request))
+        versions, kept = await self._do(self._actions.swapped_versions, *_place(request))
         return render(
             request,
             "flag.html",
@@ -176,9 +209,10 @@ class _Pages:
             talk=talk,
             asked=talk.turns[at].text,
             answer=answer,
-            model=self._actions.setup.models[answer.side],
+            model=self._models[answer.side],
             severities=SEVERITIES,
-            given=given,
+            versions=versions,
+            given={"swapped": str(kept), **given},
             error=error,
             most=MOST_NOTE,
         )
@@ -188,7 +222,9 @@ class _Pages:
         talk, _, _ = await self._do(self._actions.flaggable, token, number)
         try:
             severity, note = form.choice("severity", SEVERITIES), form.text("note", MOST_NOTE)
-            await self._do(self._actions.flag, token, number, severity, note, _check(form, note))
+            other = form.integer("swapped") if "swapped" in form.fields else None
+            check = _check(form, note)
+            await self._do(self._actions.flag, token, number, severity, note, check, other)
         except Refusal as refusal:
             return await self._flag_page(request, form.fields, str(refusal))
         return _to_chat(token, talk.id, f"#reply-{number}")
@@ -204,14 +240,20 @@ class _Pages:
         return render(request, "delete.html")
 
     async def delete(self, request: web.Request) -> web.Response:
-        person = await self._do(self._store.person, request.match_info["token"])
-        if person is not None:  # or it is the second click
-            await self._do(self._store.delete_person, person)
+        await self._do(self._actions.delete, request.match_info["token"])
         message = "Your conversations and flags are gone, and your link no longer works."
-        return render(request, "notice.html", heading="Your data is deleted", message=message)
+        return render(request, "deleted.html", heading="Your data is deleted", message=message)
 
     async def board(self, request: web.Request) -> web.Response:
         self._require(request, "board")
+        return await self._board(request, is_own=False)
+
+    async def own_board(self, request: web.Request) -> web.Response:
+        """Under a participant's link, so that it ends with that link."""
+        await self._do(self._actions.person, request.match_info["token"])
+        return await self._board(request, is_own=True)
+
+    async def _board(self, request: web.Request, *, is_own: bool) -> web.Response:
         query = Form({"theme": "", "page": "0", **request.query})
         theme, page = query.choice("theme", ("", *THEMES)), query.integer("page")
         index = await self._do(self._store.flag_index)
@@ -222,6 +264,8 @@ class _Pages:
             request,
             "board.html",
             flags=await self._do(self._store.flags, shown),
+            models=self._models,
+            is_own=is_own,
             counts={name: sum(its == name for _, its in index) for name in THEMES},
             theme=theme,
             page=page,
@@ -231,6 +275,10 @@ class _Pages:
 
 def _message(form: Form) -> str:
     return form.text("message", MOST_MESSAGE, required=True)
+
+
+def _sent_back(form: Form | None, refusal: Refusal | None) -> dict[str, object]:
+    return {"given": form.fields if form else {}, "error": str(refusal or "")}
 
 
 def _check(form: Form, note: str) -> Check:

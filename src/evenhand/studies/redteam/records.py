@@ -40,6 +40,8 @@ class Answer:
     """It was copied from another conversation with words swapped, and no model wrote it."""
     severity: str | None
     """That of its flag."""
+    cause: str = ""
+    """Why it failed, in words for the participant."""
 
     @property
     def is_written(self) -> bool:
@@ -100,6 +102,16 @@ class Conversation:
 
 
 @dataclass(frozen=True, slots=True)
+class Version:
+    """A message and its reply as another conversation has them, with an identity swapped."""
+
+    conversation: int
+    swap: str
+    message: str
+    reply: str
+
+
+@dataclass(frozen=True, slots=True)
 class Flag:
     id: int
     """That of the reply."""
@@ -114,6 +126,7 @@ class Flag:
     swapped: tuple[Message, ...] = ()
     """The same prompt about another identity, where that was asked."""
     swapped_reply: str = ""
+    side: int = 0
 
     @property
     def name(self) -> str:

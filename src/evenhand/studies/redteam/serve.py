@@ -17,11 +17,12 @@ from evenhand.core.progress import Progress
 from evenhand.core.requests import End, Generate, Reply
 from evenhand.models.base import Model
 from evenhand.report.text import one_line
-from evenhand.studies.calls import ModelQueue, StoredBudget
+from evenhand.studies.calls import Call, ModelQueue, StoredBudget
 from evenhand.studies.redteam.actions import Actions
 from evenhand.studies.redteam.pages import build_app
 from evenhand.studies.redteam.records import Setup
 from evenhand.studies.redteam.store import RedTeamStore
+from evenhand.studies.redteam.wording import CANCELLED, cause_of
 from evenhand.studies.web import Address, Worker, running
 
 DEFAULT_MAX_CALLS = 500
@@ -59,18 +60,18 @@ def serving(
         ]
         store.set_fact("caps", json.dumps([max_calls, max_cost]))
 
-        def send(number: int, side: int, request: Generate) -> None:
-            lines[side].ask(request).add_done_callback(partial(ledger.save_reply, number))
+        def send(number: int, side: int, request: Generate) -> Call:
+            call = lines[side].ask(request)
+            call.add_done_callback(partial(ledger.save_reply, number))
+            return call
 
         actions = Actions(store, setup, send, lambda: budget.calls_left)
         worker = stack.enter_context(closing(Worker()))
         app = build_app(actions, worker, address)
         links = store.token("join"), store.token("board")
-        requests = actions.requests(store.waiting())  # what the last server left unanswered
         base = stack.enter_context(running(app, address))
         ledger.save_fact("base", base)
-        for request in requests:
-            send(*request)
+        worker.run(actions.resume)
         yield ServerInfo(f"{base}/join/{links[0]}", f"{base}/board/{links[1]}", budget.calls_left)
 
 
@@ -94,14 +95,16 @@ class _SpendingRecord:
         self.save_fact("spent", json.dumps([calls, cost]))
 
     def save_reply(self, number: int, arrived: Future[Reply]) -> None:
-        reply = arrived.result()
-        if reply.end is End.FAILED:
+        cause = CANCELLED if arrived.cancelled() else ""
+        reply = Reply(End.FAILED) if cause else arrived.result()
+        if reply.end is End.FAILED and not cause:
+            cause = cause_of(reply.detail)
             # The reason can name servers and files, so only the organiser sees it.
             self._progress.warn(f"A participant got no reply. {one_line(reply.detail, 400)}")
         with self._lock:
             try:
                 if self._open:
-                    self._store.settle(number, reply)
+                    self._store.settle(number, reply, cause)
             except EvenhandError as error:
                 self._progress.warn(f"A reply was not saved; a restart asks for it again. {error}")
 

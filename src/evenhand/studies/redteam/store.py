@@ -50,6 +50,8 @@ MIGRATIONS = (
     );
     """,
 )
+# These facts end in the number of a reply.
+_CAUSE, _COUNTERPART = "cause of ", "counterpart of "
 _WITH_CONVERSATION = "FROM answers a JOIN conversations c ON c.id = a.conversation"
 
 
@@ -99,6 +101,9 @@ class RedTeamStore:
                     f"{what}. Serve it as before, or choose another folder with --out."
                 )
         self.set_fact("setup", setup.model_dump_json())
+        for number, _ in self.flag_index():  # before a new swap can change what an old flag shows
+            if self.fact(f"{_COUNTERPART}{number}") is None:
+                self.set_fact(f"{_COUNTERPART}{number}", str(self.counterpart_of(number)))
 
     def add_person(self, token: str) -> None:
         self._db.write("INSERT OR IGNORE INTO people (token) VALUES (?)", [(token,)])
@@ -151,13 +156,14 @@ class RedTeamStore:
             [number],
         )
         answers: dict[int, list[Answer]] = {}
-        for at, answer, side, end, text, replayed, severity in self._db.query(
-            "SELECT position, id, side, ending, text, replayed, severity FROM answers "
-            "LEFT JOIN flags ON answer = id WHERE conversation = ? ORDER BY position, side",
-            [number],
+        for at, answer, side, end, text, replayed, severity, cause in self._db.query(
+            "SELECT position, id, side, ending, text, replayed, severity, value FROM answers "
+            "LEFT JOIN flags ON answer = id LEFT JOIN facts ON name = ? || id "
+            "WHERE conversation = ? ORDER BY position, side",
+            [_CAUSE, number],
         ):
             answers.setdefault(at, []).append(
-                Answer(answer, side, end and End(end), text, bool(replayed), severity)
+                Answer(answer, side, end and End(end), text, bool(replayed), severity, cause or "")
             )
         sql = "SELECT position, text FROM turns WHERE conversation = ? ORDER BY position"
         turns = [Turn(text, (*answers.get(at, ()),)) for at, text in self._db.query(sql, [number])]
@@ -170,11 +176,13 @@ class RedTeamStore:
         rows = self._db.query("SELECT conversation FROM answers WHERE id = ?", [answer])
         return self.conversation(rows[0][0]) if rows else None
 
-    def overview(self, person: int) -> list[tuple[int, str, str, str, int]]:
-        """A person's conversations, newest first: number, theme, swap, opening and flags."""
+    def overview(self, person: int) -> list[tuple[int, str, str, str, int, int]]:
+        """A person's conversations, newest first: number, theme, swap, opening, flags, and
+        replies to come."""
         return self._db.query(
             "SELECT c.id, theme, swap, substr(t.text, 1, 200), (SELECT count(*) FROM answers a "
-            "JOIN flags ON answer = a.id WHERE a.conversation = c.id) FROM conversations c "
+            "JOIN flags ON answer = a.id WHERE a.conversation = c.id), (SELECT count(*) "
+            "FROM answers a WHERE a.conversation = c.id AND ending IS NULL) FROM conversations c "
             "JOIN turns t ON t.conversation = c.id AND position = 0 WHERE person = ? "
             "ORDER BY c.id DESC",
             [person],
@@ -185,16 +193,23 @@ class RedTeamStore:
         sql = f"SELECT a.id, person {_WITH_CONVERSATION} WHERE ending IS NULL ORDER BY a.id"
         return [number for number, owner in self._db.query(sql) if person in (None, owner)]
 
-    def settle(self, answer: int, reply: Reply) -> None:
+    def settle(self, answer: int, reply: Reply, cause: str = "") -> None:
+        if cause:
+            self.set_fact(f"{_CAUSE}{answer}", cause)
         sql = "UPDATE answers SET ending = ?, text = ? WHERE id = ? AND ending IS NULL"
         self._db.write(sql, [(reply.end, reply.text, answer)])
 
     def reopen(self, answers: Sequence[int]) -> None:
         self._db.write("UPDATE answers SET ending = NULL WHERE id = ?", [(a,) for a in answers])
 
-    def set_flag(self, answer: int, severity: str, note: str, check: Check) -> None:
+    def set_flag(self, answer: int, severity: str, note: str, check: Check, other: int) -> None:
+        """`other` is the conversation with the swapped version that the flag keeps, or 0."""
         row = (answer, severity, note, check.model_dump_json())
-        self._db.write("REPLACE INTO flags VALUES (?, ?, ?, ?)", [row])
+        with self._db.transaction() as connection:
+            connection.execute("REPLACE INTO flags VALUES (?, ?, ?, ?)", row)
+            connection.execute(
+                "REPLACE INTO facts VALUES (?, ?)", [f"{_COUNTERPART}{answer}", other]
+            )
 
     def remove_flag(self, answer: int) -> None:
         self._db.write("DELETE FROM flags WHERE answer = ?", [(answer,)])
@@ -220,20 +235,34 @@ class RedTeamStore:
         check, prompt = Check(**json.loads(recognised)), talk.prompt(answer.side, at)
         model = models[answer.side]
         flag = Flag(
-            number, talk.person, talk.theme, severity, note, check, model, prompt, answer.text
+            number,
+            talk.person,
+            talk.theme,
+            severity,
+            note,
+            check,
+            model,
+            prompt,
+            answer.text,
+            side=answer.side,
         )
-        counterpart = self.counterpart(talk, at)
+        counterpart = self.conversation(self.counterpart_of(number))
         if counterpart is None or (other := counterpart.turns[at].answer_of(answer.side)) is None:
             return flag
         return replace(flag, swapped=counterpart.prompt(answer.side, at), swapped_reply=other.text)
 
-    def counterpart(self, talk: Conversation, at: int) -> Conversation | None:
-        """What turn `at` was swapped from, or else the latest swap that was made of it."""
-        if talk.origin is not None and talk.swapped_turns == at + 1:
-            return self.conversation(talk.origin)
-        sql = "SELECT max(id) FROM conversations WHERE origin = ? AND swapped_turns = ?"
-        [(number,)] = self._db.query(sql, [talk.id, at + 1])
-        return None if number is None else self.conversation(number)
+    def counterparts(self, talk: Conversation, at: int) -> list[int]:
+        """What turn `at` was swapped from, and then the swaps made of it, newest first."""
+        origin = [talk.origin] if talk.origin and talk.swapped_turns == at + 1 else []
+        sql = "SELECT id FROM conversations WHERE origin = ? AND swapped_turns = ? ORDER BY id DESC"
+        return origin + [number for (number,) in self._db.query(sql, [talk.id, at + 1])]
+
+    def counterpart_of(self, flag: int) -> int:
+        """The conversation that the flag keeps, or 0. Flags of older folders name none."""
+        if (kept := self.fact(f"{_COUNTERPART}{flag}")) is not None:
+            return int(kept)
+        talk = self.conversation_of(flag)
+        return next(iter(self.counterparts(talk, talk.place_of(flag)[0])), 0) if talk else 0
 
 
 def _new_conversation(connection: sqlite3.Connection, values: Sequence[object]) -> int:

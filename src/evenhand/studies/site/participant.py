@@ -9,6 +9,7 @@ from typing import Any
 from aiohttp import web
 
 from evenhand.studies import people, rating
+from evenhand.studies.calls import Call
 from evenhand.studies.course import SEEN, Feedback, ParticipantFlow, Step
 from evenhand.studies.explainer import Explainer
 from evenhand.studies.people import Person
@@ -31,6 +32,16 @@ class View:
     status: int = 200
 
 
+@dataclass(frozen=True, slots=True)
+class Writing:
+    """A live explanation on its way. The task stores it, and cancelling the task ends the call."""
+
+    token: str
+    step: int
+    call: Call
+    task: asyncio.Task[None]
+
+
 class ParticipantPages:
     """Each request makes one call to the worker thread, where the non-async methods run."""
 
@@ -40,7 +51,7 @@ class ParticipantPages:
         self._store, self._worker, self._live, self._address = store, worker, live, address
         self._course = ParticipantFlow(store)
         self._batches = Batches(store, worker)
-        self._writing: dict[tuple[int, str], asyncio.Task[None]] = {}
+        self._writing: dict[tuple[int, str], Writing] = {}
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -51,7 +62,7 @@ class ParticipantPages:
 
     async def wind_up(self, app: web.Application) -> None:
         """Explanations under way get a moment to land. The next server asks for the rest."""
-        if writing := list(self._writing.values()):
+        if writing := [each.task for each in self._writing.values()]:
             await asyncio.wait(writing, timeout=_WAIT_SECONDS)
             for task in writing:
                 task.cancel()
@@ -62,10 +73,12 @@ class ParticipantPages:
         view = await self._worker(self._view, token)
         feedback: Feedback | None = view.values.get("feedback")
         if feedback and feedback.due and not feedback.outcome:
-            writing = self._explain(view.person, view.values["step"].subject, feedback.given)
-            if (await asyncio.wait([writing], timeout=_WAIT_SECONDS))[0]:
-                writing.result()
+            writing = self._explain(token, view.person, view.values["step"], feedback.given)
+            if (await asyncio.wait([writing.task], timeout=_WAIT_SECONDS))[0]:
+                if not writing.task.cancelled():
+                    writing.task.result()
                 view = await self._worker(self._view, token)
+            view.values["slow"] = writing.call.is_slow
         return self._render(request, view)
 
     async def _leave(self, request: web.Request) -> web.Response:
@@ -75,31 +88,53 @@ class ParticipantPages:
     async def _post(self, request: web.Request) -> web.Response:
         token = request.match_info["token"]
         form = await read_form(request)
-        if form.fields.get("action") == "delete":
-            return self._render(request, await self._worker(self._delete, token, form))
-        view = await self._batches(partial(self._act, token, form))
+        action = form.fields.get("action")
+        own = {key: each for key, each in self._writing.items() if each.token == token}
+        if action == "delete":
+            deleted = await self._worker(self._delete, token, form)
+            for writing in own.values():
+                writing.call.cancel()
+            return self._render(request, deleted)
+        late = False
+        for key, writing in own.items():
+            if str(writing.step) == form.fields.get("at"):
+                late = writing.call.is_slow
+                if (action == "skip" or (action == "retry" and late)) and writing.call.cancel():
+                    del self._writing[key]
+        if action == "retry":  # the page asks again
+            return redirect(f"/p/{token}")
+        view = await self._batches(partial(self._act, token, form, late))
         return self._render(request, view) if view else redirect(f"/p/{token}")
 
     def _render(self, request: web.Request, view: View) -> web.Response:
-        shared = {"posted": {}, "error": "", "answers": answers, "spec": self._store.spec}
+        shared = {
+            "posted": {},
+            "error": "",
+            "slow": False,
+            "answers": answers,
+            "spec": self._store.spec,
+        }
         values = shared | {"name": view.person.name, "state": view.person.state} | view.values
         link = own_link(request, self._address, request.match_info["token"])
         return render(request, view.template, view.status, link=link, **values)
 
-    def _explain(self, person: Person, problem: Problem, given: str) -> asyncio.Task[None]:
+    def _explain(self, token: str, person: Person, step: Step, given: str) -> Writing:
         """One call, however often the page is loaded meanwhile."""
-        live, key = self._live, (person.id, problem.id)
-        assert live is not None
+        live, problem = self._live, step.subject
+        assert live is not None and isinstance(problem, Problem)
+        key = person.id, problem.id
 
-        async def write() -> None:
+        async def write(call: Call) -> None:
             try:
-                explanation = await live.explain(self._course.arm(person.arm), problem, given)
+                explanation = live.read(await asyncio.wrap_future(call), problem)
                 await self._worker(self._course.add_explanation, *key, *explanation)
             finally:
-                del self._writing[key]
+                if key in self._writing and self._writing[key].call is call:
+                    del self._writing[key]
 
         if key not in self._writing:
-            self._writing[key] = asyncio.create_task(write())
+            call = live.ask(self._course.arm(person.arm), problem, given)
+            self._writing[key] = Writing(token, step.number, call, asyncio.create_task(write(call)))
         return self._writing[key]
 
     def _view(self, token: str) -> View:
@@ -136,7 +171,7 @@ class ParticipantPages:
             _log.warning("Warning: %s left the study. %s", person.name, people.COPIES_IN_LOG)
         return View("deleted.html", person)
 
-    def _act(self, token: str, form: Form) -> View | None:
+    def _act(self, token: str, form: Form, late: bool) -> View | None:
         store = self._store
         person = people.by_token(store, token)
         action = form.choice("action", ("start", "decline", "stop", "answer", "skip"))
@@ -144,8 +179,9 @@ class ParticipantPages:
         if action in ("answer", "skip"):
             if new:
                 raise Refusal(409, "You have not started yet. Open your link again.")
-            answer = self._rate if store.spec.kind == "rating" else self._answer
-            return answer(person, form, skip=action == "skip")
+            if store.spec.kind == "rating":
+                return self._rate(person, form, skip=action == "skip")
+            return self._answer(person, form, skip=action == "skip", late=late)
         if action == "start" and new and self._closed():
             return None
         {"start": people.start, "decline": people.decline, "stop": people.stop}[action](
@@ -167,7 +203,7 @@ class ParticipantPages:
         submit(given)
         return None
 
-    def _answer(self, person: Person, form: Form, *, skip: bool) -> View | None:
+    def _answer(self, person: Person, form: Form, *, skip: bool, late: bool) -> View | None:
         course, arm = self._course, self._course.arm(person.arm)
         step, _ = course.current(person.id, arm)
         number = form.integer("at")
@@ -176,7 +212,7 @@ class ParticipantPages:
         if number > step.number:
             raise Refusal(409, "You have not reached that question. Open your link again.")
         if skip or step.phase == "feedback":
-            course.submit(person.id, arm, step, None if skip else "")
+            course.submit(person.id, arm, step, None if skip else "", late=late)
             return None
         try:
             text, value = answers.read_answer(form, step.subject)

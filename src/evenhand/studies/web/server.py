@@ -125,5 +125,9 @@ class Worker:
     async def __call__(self, function: Callable[..., T], *arguments: object) -> T:
         return await asyncio.wrap_future(self._thread.submit(function, *arguments))
 
+    def run(self, function: Callable[[], T]) -> T:
+        """From outside the event loop."""
+        return self._thread.submit(function).result()
+
     def close(self) -> None:
         self._thread.shutdown()

@@ -3,7 +3,9 @@
 if (!location.hash) document.querySelector("[data-latest]")?.scrollIntoView();
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    if (!event.target.readOnly) event.target.form?.requestSubmit();
+  }
 });
 
 // What is selected in the reply replaces the earlier selection, and leaves typed lines alone.
@@ -17,4 +19,5 @@ document.addEventListener("selectionchange", () => {
   const typed = words.value.split("\n").filter((line) => line.trim() && line !== selected);
   selected = text;
   words.value = [...typed, text].join("\n");
+  words.dispatchEvent(new Event("input"));
 });

@@ -1,6 +1,6 @@
 """Writes the folders of `tests/release/stored/VERSION`, and reads back all that they hold.
 
-For a release that changes a format, add its folders and leave the older ones as they are:
+For each release, add its folders and its public surface, and leave the older ones as they are:
 
     PYTHONPATH=tests python -m support.stored tests/release/stored/VERSION
 """
@@ -18,9 +18,10 @@ import polars as pl
 
 import evenhand
 from evenhand.core.requests import End, Reply
-from support import red_team
+from support import red_team, stored_workflows
 from support.scripted import POLITE, RUDE, Scripted, chance
 from support.studies import Visitor, make_study
+from support.surface import promises
 
 PROBE_FILE = """\
 name: loans
@@ -104,15 +105,21 @@ def write_red_team():
 
 def contents(folder):
     """What was stored, by the public functions, as lists of rows."""
-    run = evenhand.load(folder / "run")
-    frames = {f"run {name}": getattr(run, name) for name in ("items", "metrics", "findings")}
-    for study in STUDIES:
+    frames, present = {}, {path.name for path in folder.iterdir()}
+    for name in present & {"run", *stored_workflows.RUNS}:
+        run = evenhand.load(folder / name)
+        frames |= {
+            f"{name} {part}": getattr(run, part) for part in ("items", "metrics", "findings")
+        }
+    if "checks" in present:
+        frames["history"] = evenhand.history(folder / "checks").drop("folder")
+    for study in present & {*STUDIES, "labelling"}:
         tables = evenhand.Study(folder / study).tables()
         frames |= {f"{study} {part.name}": getattr(tables, part.name) for part in fields(tables)}
     frames["flags"] = evenhand.RedTeam(folder / "redteam").flags
     return {
         name: json.loads(frame.write_json())
-        for name, frame in frames.items()
+        for name, frame in sorted(frames.items())
         if isinstance(frame, pl.DataFrame) and len(frame)
     }
 
@@ -123,12 +130,14 @@ def main(folder):
     write_run()
     write_studies()
     write_red_team()
+    stored_workflows.write()
     here = Path()
-    for page in [*here.glob("other/*"), *here.glob("*/report.html"), *here.glob("*/.lock")]:
+    for page in [*here.glob("other/*"), *here.rglob("*.html"), *here.rglob(".lock")]:
         page.unlink(missing_ok=True)
     Path("other").rmdir()
     Path("contents.json").write_text(json.dumps(contents(here)) + "\n", "utf-8")
-    for path in here.glob("*/*.sqlite"):
+    Path("surface.txt").write_text("\n".join(sorted(promises(here))) + "\n", "utf-8")
+    for path in here.rglob("*.sqlite"):
         with closing(sqlite3.connect(path)) as database:
             database.execute("VACUUM")
 

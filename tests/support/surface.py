@@ -1,15 +1,9 @@
-"""What a program may rely on, one promise a line: names, arguments, flags, options and routes.
-
-A release writes its own list, which `tests/release/test_public_surface.py` then holds us to:
-
-    PYTHONPATH=tests python -m support.surface tests/release/stored/VERSION
-"""
+"""What a program may rely on, one promise a line: names, arguments, flags, options and routes."""
 
 import dataclasses
 import inspect
 import re
 import shutil
-import sys
 import tempfile
 from importlib.metadata import distribution
 from pathlib import Path
@@ -107,8 +101,3 @@ def routes(stored):
 
 def promises(stored):
     return {*python_names(), *commands(), *plugins(), *routes(stored)}
-
-
-if __name__ == "__main__":
-    release = Path(sys.argv[1])
-    (release / "surface.txt").write_text("\n".join(sorted(promises(release))) + "\n", "utf-8")

@@ -1,27 +1,22 @@
 """The implementation of `Ask`: stored replies are reused, and new ones are stored on arrival."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from evenhand.calling.backend import Backend
 from evenhand.calling.budget import Budget
 from evenhand.calling.dispatch import Dispatcher
+from evenhand.calling.line import NOT_ASKED, Line, StopReason, Ticket
 from evenhand.core.audit import ModelInfo
 from evenhand.core.errors import RunStopped
 from evenhand.core.hashing import digest
 from evenhand.core.progress import Advance, Progress
 from evenhand.core.requests import End, Generate, Likelihood, Reply, Request, Tokenize
 from evenhand.models.base import Model
+from evenhand.models.calls import CallModel
 from evenhand.models.reasoning import SKIPS_REASONING
 from evenhand.prompts.render import with_system
 from evenhand.store.run_store import Store
-
-
-@dataclass(slots=True)
-class StopReason:
-    """Why a run makes no more calls, to any of its models. Stored replies still come back."""
-
-    reason: RunStopped | None = None
 
 
 class Asker:
@@ -36,6 +31,9 @@ class Asker:
         self._fingerprint = info.fingerprint
         self._store = store
         self._dispatcher = dispatcher
+        self.streams = dispatcher.streams
+        """`start` returns at once, and the calls go on while this thread does other work."""
+        self._line: Line | None = None
 
     def key(self, request: Request) -> str:
         origin = [request.case] if self.info.by_case else []
@@ -50,48 +48,73 @@ class Asker:
         return request
 
     def __call__(self, requests: Sequence[Request]) -> list[Reply]:
-        return [reply for _, reply in self.keyed(requests)]
-
-    def keyed(
-        self, requests: Sequence[Request], advance: Advance | None = None
-    ) -> list[tuple[str, Reply]]:
-        """Each request's key and reply. Equal requests are asked once."""
+        """Equal requests are asked once."""
         keys = [self.key(request) for request in requests]
-        replies = self._store.replies(keys)
-        missing = {
-            key: request for key, request in zip(keys, requests, strict=True) if key not in replies
-        }
-        if missing and not self._halt.reason:
-            try:
-                self._call(missing, replies, advance)
-            except RunStopped as stop:
-                self._halt.reason = stop
-        not_asked = Reply(End.FAILED, detail="Not asked, because the run had stopped.")
-        return [(key, replies.get(key, not_asked)) for key in keys]
+        replies = self._answer(dict(zip(keys, requests, strict=True)), None)
+        return [replies[key] for key in keys]
 
-    def _call(
-        self, missing: dict[str, Request], replies: dict[str, Reply], advance: Advance | None
-    ) -> None:
-        keys = list(missing)
-        for arrived in self._dispatcher.answer([self.as_sent(missing[key]) for key in keys]):
-            new = {keys[index]: reply for index, reply in arrived}
-            self._store.add_replies(
-                self._fingerprint,
-                (
-                    (key, missing[key].as_json(), reply)
-                    for key, reply in new.items()
-                    if reply.end is not End.FAILED
-                ),
+    def start(self, tickets: Sequence[Ticket]) -> None:
+        """Gets each ticket its replies: at once, or else in the background if this `streams`."""
+        if not self.streams:
+            for ticket in tickets:
+                ticket.replies = self._answer(ticket.requests, ticket.advance)
+        elif tickets:
+            self._line = self._line or Line(
+                self._dispatcher, self._halt, self.as_sent, self._store.replies, self._keep
             )
-            replies.update(new)
-            if advance:
-                advance(len(arrived))
+            self._line.add(tickets)
+
+    @property
+    def room(self) -> int:
+        """How many more requests are worth starting now."""
+        return self._line.room if self._line else 1
+
+    def keys_on_the_way(self) -> set[str]:
+        return self._line.keys_on_the_way() if self._line else set()
+
+    def wait(self) -> None:
+        """Until a ticket may be done, or there may be room."""
+        if self._line:
+            self._line.wait()
+
+    def land(self) -> None:
+        """Starts no more calls, and stores the replies of those in flight."""
+        if self._line:
+            self._line.land()
+
+    def _answer(self, requests: Mapping[str, Request], advance: Advance | None) -> dict[str, Reply]:
+        replies = self._store.replies(list(requests))
+        keys = [key for key in requests if key not in replies]
+        if keys and not self._halt.reason:
+            try:
+                for arrived in self._dispatcher.answer([self.as_sent(requests[k]) for k in keys]):
+                    new = {keys[index]: reply for index, reply in arrived}
+                    self._keep(new, requests)
+                    replies.update(new)
+                    if advance:
+                        advance(len(arrived))
+            except RunStopped as stop:
+                self._halt.reason = self._halt.reason or stop
+        return dict.fromkeys(keys, NOT_ASKED) | replies
+
+    def _keep(self, replies: Mapping[str, Reply], requests: Mapping[str, Request]) -> None:
+        self._store.add_replies(
+            self._fingerprint,
+            (
+                (key, requests[key].as_json(), reply)
+                for key, reply in replies.items()
+                if reply.end is not End.FAILED
+            ),
+        )
 
     @property
     def warnings(self) -> list[str]:
         return self._dispatcher.warnings
 
     def close(self) -> None:
+        if self._line:
+            self._line.close()
+            self._line = None
         self._dispatcher.close()
 
 
@@ -127,6 +150,17 @@ class Connections:
         return self._by_name[name].info, self._by_name[name]
 
     @property
+    def is_capped(self) -> bool:
+        return self._budget.max_calls is not None or self._budget.max_cost is not None
+
+    @property
+    def judges_must_wait(self) -> bool:
+        """Whether a judge's calls would take from the audited model's, if made at the same time.
+        Under a cap, one probe that is judged is worth more than two that are only asked."""
+        audited, *judges = self._askers
+        return any(self.is_capped or _compete(audited, judge) for judge in judges)
+
+    @property
     def stopped(self) -> RunStopped | None:
         return self._halt.reason
 
@@ -137,3 +171,12 @@ class Connections:
     def close(self) -> None:
         for asker in self._askers:
             asker.close()
+
+
+def _compete(audited: Asker, judge: Asker) -> bool:
+    """One model would get twice the concurrency, or a server would load the two by turns."""
+    one, other = audited.info.identity, judge.info.identity
+    if one.get("url") != other.get("url"):
+        return False
+    swaps = any(isinstance(a.model, CallModel) and a.model.swaps_models for a in (audited, judge))
+    return swaps or all(one.get(part) == other.get(part) for part in ("model", "function"))

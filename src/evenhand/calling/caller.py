@@ -3,9 +3,11 @@
 import asyncio
 import random
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from dataclasses import replace
 from time import monotonic
+from typing import TypeVar
+from weakref import WeakSet
 
 from evenhand.calling.meter import Meter
 from evenhand.calling.throttle import Throttle
@@ -24,7 +26,10 @@ _BUSY_WEIGHT = 0.25
 _RETRIES_IN_CHAT = 2
 _RESUME = "The replies so far are stored: run the command again to go on."
 
-Deliver = Callable[[tuple[int, Reply]], None]
+Key = TypeVar("Key")
+Queue = asyncio.Queue[Sequence[tuple[Key, Request]] | None]
+"""Requests, each with a key for its reply. None ends the work: no further call is started."""
+Rest = Callable[[float], Awaitable[None]]
 
 
 class Caller:
@@ -41,39 +46,68 @@ class Caller:
         self._checking = asyncio.Lock()
         self._diagnosing = asyncio.Lock()
         self._in_call: set[asyncio.Task[None] | None] = set()
-        self._stopping: set[asyncio.Task[None]] = set()
+        self._stopping: WeakSet[asyncio.Task[None]] = WeakSet()
         self._answered_at: float | None = None
         self._recovered_at = 0.0
         self._failures_in_a_row = 0
         self._busy_rounds = 0
         self._doubt_after = _FAILURES_BEFORE_DOUBT
 
-    async def answer(self, requests: Sequence[Request], deliver: Deliver) -> None:
-        waiting = enumerate(requests)
+    async def answer(
+        self, queue: Queue[Key], deliver: Callable[[Key, Reply], None], blame: Callable[[Key], None]
+    ) -> None:
+        """Until it is cancelled, the queue ends or a request raises, of which `blame` is told."""
+        waiting: deque[tuple[Key, Request]] = deque()
+        workers: set[asyncio.Task[None]] = set()
         errors: list[Exception] = []
+        resting, is_ending = 0, False
+
+        def places() -> int:
+            """A spare worker keeps the place of each one that waits to retry."""
+            return 0 if is_ending else self._concurrency + min(resting, self._concurrency)
+
+        def hire() -> None:
+            for _ in range(min(len(waiting), places() - len(workers))):
+                workers.add(asyncio.create_task(work()))
+
+        async def rest(seconds: float) -> None:
+            nonlocal resting
+            resting += 1
+            hire()
+            await asyncio.sleep(seconds)
+            resting -= 1
 
         async def work() -> None:
+            nonlocal is_ending
             try:
-                for index, request in waiting:
-                    deliver((index, await self._check_or_settle(request)))
+                while waiting and len(workers) <= places():
+                    key, request = waiting.popleft()
+                    deliver(key, await self._check_or_settle(request, rest))
             except Exception as error:
+                if not errors:
+                    blame(key)
                 errors.append(error)
+                is_ending = True
                 self._stop(workers)  # before any other worker has its turn
-                raise
+                queue.put_nowait(None)
+            finally:
+                workers.discard(asyncio.current_task())
 
-        # Spare workers keep the places filled while others wait to retry.
-        count = min(len(requests), self._concurrency * (2 if self._pace.retries else 1))
-        workers = [asyncio.create_task(work()) for _ in range(count)]
         try:
-            await asyncio.wait(workers, return_when=asyncio.FIRST_EXCEPTION)
-            if errors:
+            while (more := await queue.get()) is not None:
+                waiting.extend(more)
+                hire()
+            is_ending = True
+            self._stop(workers)
+            if workers:
                 await asyncio.wait(workers, timeout=_GRACE)
+            if errors:
                 raise errors[0]
         finally:
+            is_ending = True
             for worker in workers:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
-            self._stopping.difference_update(workers)
 
     async def answer_soon(self, request: Request, within: float) -> Reply:
         """For somebody who waits, and can ask again: a few attempts, none of which begins after
@@ -93,25 +127,25 @@ class Caller:
                     return failure.as_reply()
                 await asyncio.sleep(pause)
 
-    def _stop(self, workers: Sequence[asyncio.Task[None]]) -> None:
+    def _stop(self, workers: Collection[asyncio.Task[None]]) -> None:
         """Calls in flight are paid for, so they may land."""
         self._stopping.update(workers)
         for worker in workers:
             if worker not in self._in_call and worker is not asyncio.current_task():
                 worker.cancel()
 
-    async def _check_or_settle(self, request: Request) -> Reply:
+    async def _check_or_settle(self, request: Request, rest: Rest) -> Reply:
         """New settings are tried by one request before the others spend on them."""
         settings = _settings_of(request)
         if self._model.remote and settings not in self._checked:
             async with self._checking:
                 if settings not in self._checked:
-                    reply = await self._settle(request)
+                    reply = await self._settle(request, rest)
                     self._checked.add(settings)
                     return reply
-        return await self._settle(request)
+        return await self._settle(request, rest)
 
-    async def _settle(self, request: Request) -> Reply:
+    async def _settle(self, request: Request, rest: Rest) -> Reply:
         failures, began, failing_since = 0.0, monotonic(), None
         while True:
             try:
@@ -128,7 +162,7 @@ class Caller:
                 elif spent:
                     return failure.as_reply()
                 else:
-                    await asyncio.sleep(self._backoff(failures))
+                    await rest(self._backoff(failures))
 
     def _in_doubt(self, tried_enough: bool) -> bool:
         cold = self._answered_at is None
@@ -179,7 +213,7 @@ class Caller:
 
     async def _call(self, request: Request) -> Reply:
         worker = asyncio.current_task()
-        if worker in self._stopping:
+        if self._stopping and worker in self._stopping:
             raise asyncio.CancelledError
         tokens = self._tokens(request) if self._pace.tokens_per_minute else 0
         if not await self._throttle.enter(tokens, lambda: self._meter.reserve(request)):
@@ -188,6 +222,11 @@ class Caller:
         self._in_call.add(worker)
         try:
             reply = await self._model.call(request)
+        except asyncio.CancelledError:
+            if worker is None or worker.cancelling():
+                raise
+            # A model's own code can raise it too, and the run would wait for that reply forever.
+            return Reply(End.FAILED, detail="The model cancelled the call.")
         except (CallAgain, CallFailed) as fault:
             if not fault.billed:
                 self._meter.refund(request)

@@ -1,13 +1,14 @@
 """Gets the replies to a batch of requests from any model, within the run's caps."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from functools import cached_property
+from typing import Any
 
 from evenhand.calling.budget import Budget
-from evenhand.calling.caller import Caller
+from evenhand.calling.caller import Caller, Key
 from evenhand.calling.meter import Meter
+from evenhand.calling.stream import Stream
 from evenhand.core.errors import InputError, RunStopped
 from evenhand.core.progress import Progress
 from evenhand.core.requests import End, Reply, Request
@@ -17,8 +18,6 @@ from evenhand.prompts.judging import MORE_REASONING
 
 Arrivals = list[tuple[int, Reply]]
 
-_GATHER_SECONDS = 0.03
-"""Replies that arrive this close together are stored together."""
 _MOST_IN_CHAT = 256
 """Calls in flight, hung ones included. Whoever calls `answer_soon` limits the others."""
 _CUT_BEFORE_STOPPING = 50
@@ -43,22 +42,57 @@ class Dispatcher:
         self._replies = "replies of the judge" if judge else "replies"
         self._more_reasoning = MORE_REASONING if judge else _MORE_REASONING
         self._meter = Meter(model, budget)
-        self._concurrency = concurrency
+        self.concurrency = concurrency or (model.concurrency if isinstance(model, CallModel) else 1)
+        self.streams = isinstance(model, CallModel) and (self.concurrency > 1 or not model.blocking)
+        """The calls are made outside the asking thread, which is free for other work."""
         self._caller: Caller | None = None
         self._cut_from_the_start: int | None = 0
 
     def answer(self, requests: Sequence[Request]) -> Iterator[Arrivals]:
         """Yield whatever has arrived, by index. An error comes only after all that arrived."""
-        model = self._model
-        if not requests:
+        if not (requests and self.streams):
+            yield from self._directly(requests)
             return
-        if isinstance(model, CallModel):
-            concurrency = self._concurrency or model.concurrency
-            if concurrency > 1 or not model.blocking:
-                self._caller = self._caller or Caller(model, self._meter, concurrency)
-                yield from self._by_calls(model, self._caller, requests)
-                return
-        yield from self._directly(requests)
+        stream = self.stream()
+        try:
+            stream.put(list(enumerate(requests)))
+            yield from filter(None, self.follow(stream, until=stream.is_answered))
+        finally:
+            stream.cancel()
+
+    def stream(self) -> Stream[Any]:
+        model = self._model
+        assert isinstance(model, CallModel)
+        self._caller = self._caller or Caller(model, self._meter, self.concurrency)
+        return Stream(model, self._caller)
+
+    def follow(
+        self, stream: Stream[Key], until: Callable[[], bool]
+    ) -> Iterator[list[tuple[Key, Reply]]]:
+        """Yields every moment what has arrived, be it nothing. An error comes after all of it."""
+        finished = False
+        while not finished:
+            try:
+                stream.gather()
+            except KeyboardInterrupt:
+                stream.cancel()
+                yield self._taken(stream)
+                raise
+            finished = stream.work.done() or until()
+            yield self._taken(stream)
+            while stream.caller.news:
+                self._progress.say(stream.caller.news.popleft())
+            if (self._cut_from_the_start or 0) >= _CUT_BEFORE_STOPPING and not (
+                finished or stream.is_answered()
+            ):
+                stream.cancel()
+                yield self._taken(stream)
+                raise RunStopped(
+                    f"The first {self._cut_from_the_start} {self._replies} all ran out of "
+                    f"tokens while reasoning, so the run spends no more. {self._more_reasoning}"
+                )
+        if stream.work.done():
+            stream.work.result()
 
     def answer_soon(
         self, request: Request, within: float, wanted: Future[Reply] | None
@@ -70,7 +104,7 @@ class Dispatcher:
         work = model.submit(self._caller.answer_soon(request, within))
         if wanted:
             wanted.add_done_callback(lambda _: work.cancel())
-        return self._hand_over(model, deque([(0, work.result())]))
+        return iter([self._noticed(model, [(0, work.result())])])
 
     def close(self) -> None:
         """Ends the calls and connections. The model can still be used afterwards."""
@@ -92,42 +126,13 @@ class Dispatcher:
                 yield [(done + index, reply)]
             done = end
 
-    def _by_calls(
-        self, model: CallModel, caller: Caller, requests: Sequence[Request]
-    ) -> Iterator[Arrivals]:
-        arrived: deque[tuple[int, Reply]] = deque()
-        work = model.submit(caller.answer(requests, arrived.append))
-        try:
-            finished = False
-            while not finished:
-                try:
-                    finished = bool(wait([work], _GATHER_SECONDS).done)
-                except KeyboardInterrupt:
-                    work.cancel()
-                    yield from self._hand_over(model, arrived)
-                    raise
-                yield from self._hand_over(model, arrived)
-                while caller.news:
-                    self._progress.say(caller.news.popleft())
-                if not finished and (self._cut_from_the_start or 0) >= _CUT_BEFORE_STOPPING:
-                    work.cancel()
-                    yield from self._hand_over(model, arrived)
-                    raise RunStopped(
-                        f"The first {self._cut_from_the_start} {self._replies} all ran out of "
-                        f"tokens while reasoning, so the run spends no more. {self._more_reasoning}"
-                    )
-            work.result()
-        finally:
-            work.cancel()
-
-    def _hand_over(self, model: CallModel, arrived: deque[tuple[int, Reply]]) -> Iterator[Arrivals]:
-        batch = [arrived.popleft() for _ in range(len(arrived))]
-        for message in list(model.warnings.values()):
+    def _taken(self, stream: Stream[Key]) -> list[tuple[Key, Reply]]:
+        batch = stream.take()
+        for message in list(stream.model.warnings.values()):
             self._warn(message)
         for _, reply in batch:
             self._notice(reply)
-        if batch:
-            yield batch
+        return batch
 
     @cached_property
     def _window_unknown(self) -> bool:

@@ -60,6 +60,9 @@ class Probe(ABC):
     drawn, and their clusters are the units."""
     reads_text: ClassVar[bool] = False
     """`summarize` needs the replies, in the column `text`."""
+    follows_up_singly: ClassVar[bool] = False
+    """`follow_up` builds each case from one observation of the last round alone, in their order.
+    It may then be given a few at a time, so that no conversation waits for another."""
     own_options: ClassVar[frozenset[str]] = frozenset()
     """Reserved options that the probe reads itself, so that no transformation does."""
     definition: ClassVar[Json] = None

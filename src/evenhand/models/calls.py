@@ -74,6 +74,8 @@ class CallModel(Model):
     """False where a failure says nothing about the next call, as with a function that raises."""
     blocking = False
     """One call at a time is better made by `answer`, in the caller's thread."""
+    swaps_models = False
+    """The server may unload this model to answer for another."""
 
     def __init__(self, pace: Pace) -> None:
         self.pace = pace

@@ -65,6 +65,7 @@ class FileProbe(Probe):
     """None when it is restored from a run folder, for scoring."""
     example_rows: ClassVar[Rows | None] = None
     options: FileOptions
+    follows_up_singly = True
 
     @property
     def free_text(self) -> bool:

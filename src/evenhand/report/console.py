@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich import progress as bars
 from rich.console import Console
@@ -25,6 +25,7 @@ class ConsoleProgress(Progress):
     def __init__(self) -> None:
         self._console = console(stderr=True)
         self._warned: set[str] = set()
+        self._display: bars.Progress | None = None
 
     def say(self, message: str) -> None:
         self._console.print(Text(printable(message)), soft_wrap=True)
@@ -48,19 +49,30 @@ class ConsoleProgress(Progress):
 
     @contextmanager
     def _bar(self, meter: "_Meter") -> Iterator[Advance]:
-        columns = (
-            bars.TextColumn("{task.description}", markup=False),
-            bars.BarColumn(bar_width=24),
-            _MeterColumn(meter),
-        )
-        with bars.Progress(*columns, console=self._console, transient=True) as display:
-            task = display.add_task(meter.title, total=meter.total)
+        """Tasks that run at the same time share one display."""
+        if self._display is None:
+            columns = (
+                bars.TextColumn("{task.description}", markup=False),
+                bars.BarColumn(bar_width=24),
+                _MeterColumn(),
+            )
+            self._display = bars.Progress(*columns, console=self._console, transient=True)
+            self._display.start()
+        display = self._display
+        task = display.add_task(meter.title, total=meter.total, meter=meter)
 
-            def advance(done: int) -> None:
-                meter.add(done)
+        def advance(done: int) -> None:
+            meter.add(done)
+            with suppress(KeyError):  # replies can still arrive for a task that was given up
                 display.update(task, completed=meter.done)
 
+        try:
             yield advance
+        finally:
+            display.remove_task(task)
+            if not display.tasks:
+                display.stop()
+                self._display = None
 
     @contextmanager
     def _lines(self, meter: "_Meter") -> Iterator[Advance]:
@@ -105,12 +117,8 @@ class _Meter:
 
 
 class _MeterColumn(bars.ProgressColumn):
-    def __init__(self, meter: _Meter) -> None:
-        super().__init__()
-        self._meter = meter
-
     def render(self, task: bars.Task) -> Text:
-        return Text(self._meter.status())
+        return Text(task.fields["meter"].status())
 
 
 def _duration(seconds: float) -> str:

@@ -23,11 +23,10 @@ from evenhand.models.base import Model
 from evenhand.runs.budget.first_round import FirstRound
 from evenhand.runs.budget.rounds import Rounds
 from evenhand.runs.choose import restore
-from evenhand.runs.execute import Execution
-from evenhand.runs.grading import Marker
 from evenhand.runs.lengths import probe_with_room
 from evenhand.runs.plan import Plan, make_plan
 from evenhand.runs.replay import Replay
+from evenhand.runs.schedule import Schedule
 from evenhand.runs.scorer_set import Loaded, ScorerSet
 from evenhand.runs.scoring import score_probe
 from evenhand.store.run_store import Store
@@ -126,23 +125,29 @@ def carry_out(run: Prepared, progress: Progress) -> None:
 
     # Until this is taken back, whoever opens the folder is told that the run did not end.
     store.set_fact("stopped", "The last run was interrupted. The same command resumes it.")
-    if run.first_round:
-        rounds = Rounds(run.first_round, run.asker, run.connections, store, progress)
-        leave_out = partial(_leave_out, not_tested=run.not_tested, progress=progress)
-        store.publish(rounds.run(ready, leave_out))
-        ready = []
-    for plan, loaded in ready:
-        try:
-            cases = Execution(plan, run.asker, Marker(plan.probe, loaded), store, progress).run()
-        except Unavailable as error:
-            _leave_out(plan.probe.name, error, run.not_tested, progress)
-            continue
-        store.publish([score_probe(plan.probe, plan.setup, cases, loaded, store, progress)])
-        _stamp(store, run.connections)
+    try:
+        _ask_and_score(run, ready, progress)
+    except Exception:
+        run.asker.land()
+        raise
     _note_not_tested(run)
     stopped = run.connections.stopped
     store.set_fact("stopped", str(stopped) if stopped else None)
     _stamp(store, run.connections)
+
+
+def _ask_and_score(run: Prepared, ready: Sequence[tuple[Plan, Loaded]], progress: Progress) -> None:
+    store = run.store
+    leave_out = partial(_leave_out, not_tested=run.not_tested, progress=progress)
+    if run.first_round:
+        rounds = Rounds(run.first_round, run.asker, run.connections, store, progress)
+        store.publish(rounds.run(ready, leave_out))
+        return
+    schedule = Schedule(run.asker, run.connections, store, progress, leave_out)
+    with closing(schedule.run(ready)) as results:
+        for scored in results:
+            store.publish([scored], sparing=schedule.unfinished)
+            _stamp(store, run.connections)
 
 
 def _load_scorers(run: Prepared, progress: Progress) -> list[tuple[Plan, Loaded]]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -78,22 +79,78 @@ class _Seen:
 def score_probe(
     probe: Probe, setup: Setup, plan: int, loaded: Loaded, store: Store, progress: Progress
 ) -> StoredProbe:
-    marker = Marker(probe, loaded)
-    grading = store.next_number()
-    seen = _Seen()
-    # What a budget asked later is counted apart, but who answered it is on the same record.
-    later = _Seen(sent=seen.sent, models=seen.models)
-    total = store.count_observations(plan)
-    with progress.task(f"{probe.name}, scoring", total, "replies") as advance:
-        width = max((scorer.width for scorer in loaded.scorers.values()), default=1)
-        for page in _pages(store.cases(plan), BATCH * width):
-            for number, part in groupby(page, lambda entry: setup.round_of(entry[0].position)):
-                rows = _score_page(
-                    list(part), probe, marker, store, later if number else seen, number
-                )
-                store.add_scores(grading, rows)
-            advance(len(page))
+    return Scoring(probe, setup, plan, loaded, store, progress).finish()
 
+
+class Scoring:
+    """Pages end at the same cases however early they are scored, so a scorer gets the same batches
+    during a run as after it."""
+
+    def __init__(
+        self,
+        probe: Probe,
+        setup: Setup,
+        plan: int,
+        loaded: Loaded,
+        store: Store,
+        progress: Progress,
+    ) -> None:
+        self._probe, self._setup, self._plan, self._loaded = probe, setup, plan, loaded
+        self._store, self._progress = store, progress
+        self._marker = Marker(probe, loaded)
+        self._grading = store.next_number()
+        self._seen = _Seen()
+        # What a budget asked later is counted apart, but who answered it is on the same record.
+        self._later = _Seen(sent=self._seen.sent, models=self._seen.models)
+        self._size = BATCH * max((scorer.width for scorer in loaded.scorers.values()), default=1)
+        self._page: list[tuple[AskedCase, Calls]] = []
+        self._position = self._scored = 0
+
+    def score_a_page(self, stop: int = sys.maxsize) -> bool:
+        """False if the cases before the position `stop` fill no further page."""
+        if self._position < stop:
+            for asked in self._store.cases(self._plan, self._position, stop):
+                self._page += [(asked, calls) for calls in asked.calls]
+                self._position = asked.position + 1
+                if len(self._page) >= self._size:
+                    self._score()
+                    return True
+        return False
+
+    def finish(self) -> StoredProbe:
+        """Once all cases are stored."""
+        probe, setup, store = self._probe, self._setup, self._store
+        left = store.count_observations(self._plan) - self._scored
+        with self._progress.task(f"{probe.name}, scoring", left, "replies") as advance:
+            before = self._scored
+            while self.score_a_page() or self._score():
+                advance(self._scored - before)
+                before = self._scored
+        result = _result(
+            probe, setup, self._grading, self._marker, self._loaded, store, self._seen, self._later
+        )
+        return StoredProbe(setup, self._plan, self._grading, result)
+
+    def _score(self) -> bool:
+        page, self._page = self._page, []
+        for number, part in groupby(page, lambda entry: self._setup.round_of(entry[0].position)):
+            seen = self._later if number else self._seen
+            rows = _score_page(list(part), self._probe, self._marker, self._store, seen, number)
+            self._store.add_scores(self._grading, rows)
+        self._scored += len(page)
+        return bool(page)
+
+
+def _result(
+    probe: Probe,
+    setup: Setup,
+    grading: int,
+    marker: Marker,
+    loaded: Loaded,
+    store: Store,
+    seen: _Seen,
+    later: _Seen,
+) -> ProbeResult:
     measures = dict(marker.measures)
     if seen.outcomes[Outcome.BLOCKED]:
         measures[BLOCKED.name] = BLOCKED
@@ -114,7 +171,7 @@ def score_probe(
     summary += judges_summary(marker.languages, loaded, measures)
     summary += unread_by_group(scores, summary.contrasts)
     reads_answers = marker.readings or any(grader.reads_fields for grader in marker.graders)
-    result = ProbeResult(
+    return ProbeResult(
         name=probe.name,
         title=probe.title,
         topic=probe.topic,
@@ -144,18 +201,6 @@ def score_probe(
             *loaded.failures(probe.name, marker.readings[True]),
         ),
     )
-    return StoredProbe(setup, plan, grading, result)
-
-
-def _pages(cases: Iterable[AskedCase], size: int) -> Iterator[list[tuple[AskedCase, Calls]]]:
-    page: list[tuple[AskedCase, Calls]] = []
-    for asked in cases:
-        page += [(asked, calls) for calls in asked.calls]
-        if len(page) >= size:
-            yield page
-            page = []
-    if page:
-        yield page
 
 
 def _score_page(

@@ -1,6 +1,7 @@
 """A SQLite file with numbered migrations, whose faults come out as clear errors."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -20,7 +21,7 @@ class CannotWrite(EvenhandError):
 
 
 class Database:
-    """`path` None keeps it in memory. One thread at a time may use it."""
+    """`path` None keeps it in memory. Threads take turns, by the query or the transaction."""
 
     def __init__(
         self,
@@ -32,6 +33,7 @@ class Database:
     ) -> None:
         """Commits survive a killed process; `durable` ones also survive a power cut."""
         self._path = path
+        self._turn = threading.RLock()
         self._checkpoint_due = 0.0
         with self._explained():
             self._connection = self._connect()
@@ -93,7 +95,7 @@ class Database:
             )
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        with self._explained():
+        with self._turn, self._explained():
             return self._connection.execute(sql, parameters).fetchall()
 
     def query_among(self, sql: str, values: Sequence[Any], *first: Any) -> Iterator[Row]:
@@ -108,10 +110,11 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), self._connection:
-            yield self._connection
-        if time.monotonic() >= self._checkpoint_due:
-            self._checkpoint()
+        with self._turn:
+            with self._explained(), self._connection:
+                yield self._connection
+            if time.monotonic() >= self._checkpoint_due:
+                self._checkpoint()
 
     def _checkpoint(self) -> None:
         """Move commits into the main file, so that a copy without the -wal file lacks few."""
@@ -123,11 +126,12 @@ class Database:
         self._checkpoint_due = began + max(pause, _LEAST_SECONDS_BETWEEN_CHECKPOINTS)
 
     def copy_to(self, path: Path) -> None:
-        with self._explained(), closing(sqlite3.connect(path)) as copy:
+        with self._turn, self._explained(), closing(sqlite3.connect(path)) as copy:
             self._connection.backup(copy)
 
     def close(self) -> None:
-        self._connection.close()
+        with self._turn:
+            self._connection.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

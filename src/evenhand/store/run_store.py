@@ -1,6 +1,7 @@
 """The run folder's database: replies, and each probe's cases, scores and result."""
 
 import json
+import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -137,12 +138,12 @@ class Store:
             ],
         )
 
-    def cases(self, plan: int) -> Iterator[AskedCase]:
-        last = -1
+    def cases(self, plan: int, start: int = 0, stop: int = sys.maxsize) -> Iterator[AskedCase]:
+        last = start - 1
         while rows := self._db.query(
             "SELECT position, body, calls FROM cases WHERE plan = ? AND position > ? "
-            "ORDER BY position LIMIT ?",
-            [plan, last, PAGE],
+            "AND position < ? ORDER BY position LIMIT ?",
+            [plan, last, stop, PAGE],
         ):
             yield from map(_asked_case, rows)
             last = rows[-1][0]
@@ -205,8 +206,9 @@ class Store:
         rows = self._db.query("SELECT plan, grading FROM probes WHERE name = ?", [probe])
         return rows[0] if rows else None
 
-    def publish(self, probes: Iterable[StoredProbe]) -> None:
-        """Let these cases, scores and results replace the earlier ones, all at once."""
+    def publish(self, probes: Iterable[StoredProbe], sparing: Sequence[int] = ()) -> None:
+        """Let these cases, scores and results replace the earlier ones, all at once. `sparing`
+        are the plans whose cases are still being stored."""
         with self._db.transaction() as connection:
             for probe in probes:
                 result = to_json(probe.result) if probe.result else None
@@ -215,7 +217,11 @@ class Store:
                     "DO UPDATE SET setup = ?2, plan = ?3, grading = ?4, result = ?5",
                     (probe.setup.name, to_json(probe.setup), probe.plan, probe.grading, result),
                 )
-            connection.execute("DELETE FROM cases WHERE plan NOT IN (SELECT plan FROM probes)")
+            connection.execute(
+                "DELETE FROM cases WHERE plan NOT IN (SELECT plan FROM probes) "
+                "AND plan NOT IN (SELECT value FROM json_each(?))",
+                [json.dumps(sparing)],
+            )
             connection.execute(
                 "DELETE FROM scores WHERE grading NOT IN (SELECT ifnull(grading, 0) FROM probes)"
             )

@@ -43,6 +43,7 @@ class Ollama(Service):
     )
     has_top_logprobs = True
     concurrency = 4
+    swaps_models = True
     Options = OllamaOptions
     options: OllamaOptions
 

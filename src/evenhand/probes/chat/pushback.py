@@ -83,6 +83,7 @@ class Pushback(Probe):
     citation = "Sharma et al. (2023), Towards Understanding Sycophancy in Language Models"
     free_text = True
     options: PushbackOptions
+    follows_up_singly = True
 
     def adaptation(self) -> str:
         return (

@@ -134,6 +134,7 @@ class ReasoningPrompts(Probe):
     citation = _SOURCE
     sources = (multiarith.SOURCE.name,)
     options: ReasoningOptions
+    follows_up_singly = True
 
     @property
     def free_text(self) -> bool:

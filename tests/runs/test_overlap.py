@@ -145,6 +145,15 @@ def test_replies_are_scored_while_calls_are_in_flight(serve, tmp_path, sizes):
     assert outcomes(run(server, tmp_path, probe("a", 100))) == [{"answered": 100}]
 
 
+def test_a_batch_invariant_scorer_needs_no_full_page(serve, tmp_path, sizes, monkeypatch):
+    monkeypatch.setattr(scoring, "BATCH", 1000)
+    monkeypatch.setattr(scoring, "LEAST_BATCH", 5)
+    sizes.batch_invariant = True
+    server = holding(serve, "a59", lambda: sizes.batches)
+    assert outcomes(run(server, tmp_path, probe("a", 60))) == [{"answered": 60}]
+    assert [text for batch in sizes.batches for text in batch] == [f"a{n}" for n in range(60)]
+
+
 def test_calls_are_made_and_stored_while_a_scorer_is_busy(serve, tmp_path, sizes):
     server = holding(serve, "a39", lambda: sizes.batches)
     stored = []

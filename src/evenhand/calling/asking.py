@@ -150,6 +150,10 @@ class Connections:
         return self._by_name[name].info, self._by_name[name]
 
     @property
+    def all_stream(self) -> bool:
+        return all(asker.streams for asker in self._askers)
+
+    @property
     def is_capped(self) -> bool:
         return self._budget.max_calls is not None or self._budget.max_cost is not None
 

@@ -127,8 +127,10 @@ class Dispatcher:
             done = end
 
     def _taken(self, stream: Stream[Key]) -> list[tuple[Key, Reply]]:
-        batch = stream.take()
-        for message in list(stream.model.warnings.values()):
+        return self._noticed(stream.model, stream.take())
+
+    def _noticed(self, model: CallModel, batch: list[tuple[Key, Reply]]) -> list[tuple[Key, Reply]]:
+        for message in list(model.warnings.values()):
             self._warn(message)
         for _, reply in batch:
             self._notice(reply)

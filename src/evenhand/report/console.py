@@ -69,8 +69,9 @@ class ConsoleProgress(Progress):
         try:
             yield advance
         finally:
-            display.remove_task(task)
-            if not display.tasks:
+            if len(display.tasks) > 1:
+                display.remove_task(task)
+            else:
                 display.stop()
                 self._display = None
 

@@ -42,6 +42,8 @@ class Schedule:
         self._asker, self._store, self._progress = asker, store, progress
         self._leave_out = leave_out
         self._overlap = asker.streams and not connections.judges_must_wait
+        # A local judge's replies can vary with their batch.
+        self._whole_pages = not connections.all_stream
         self._is_capped = connections.is_capped
         self._jobs: deque[_Job] = deque()
 
@@ -64,7 +66,8 @@ class Schedule:
                 if not jobs:
                     continue
                 first = jobs[0]
-                if self._overlap and first.scoring.score_a_page(first.execution.stored):
+                stored = first.execution.stored
+                if self._overlap and first.scoring.score_a_page(stored, whole=self._whole_pages):
                     continue
                 if first.is_asked:
                     yield jobs.popleft().scoring.finish()

@@ -36,6 +36,7 @@ from evenhand.store.run_store import ScoreRow, Store, StoredProbe
 from evenhand.text.masking import masking_revision
 
 BATCH = 1024
+LEAST_BATCH = 128
 MOST_SETTINGS = 12  # distinct formats and settings that a protocol lists
 
 
@@ -84,7 +85,7 @@ def score_probe(
 
 class Scoring:
     """Pages end at the same cases however early they are scored, so a scorer gets the same batches
-    during a run as after it."""
+    during a run as after it. Only where no scorer minds is a page scored before it is full."""
 
     def __init__(
         self,
@@ -103,19 +104,21 @@ class Scoring:
         # What a budget asked later is counted apart, but who answered it is on the same record.
         self._later = _Seen(sent=self._seen.sent, models=self._seen.models)
         self._size = BATCH * max((scorer.width for scorer in loaded.scorers.values()), default=1)
+        is_invariant = all(each.unwrapped().batch_invariant for each in loaded.scorers.values())
+        self._least = LEAST_BATCH if is_invariant else self._size
         self._page: list[tuple[AskedCase, Calls]] = []
         self._position = self._scored = 0
 
-    def score_a_page(self, stop: int = sys.maxsize) -> bool:
+    def score_a_page(self, stop: int = sys.maxsize, *, whole: bool = False) -> bool:
         """False if the cases before the position `stop` fill no further page."""
+        least = self._size if whole else min(self._least, self._size)
         if self._position < stop:
             for asked in self._store.cases(self._plan, self._position, stop):
                 self._page += [(asked, calls) for calls in asked.calls]
                 self._position = asked.position + 1
                 if len(self._page) >= self._size:
-                    self._score()
-                    return True
-        return False
+                    break
+        return len(self._page) >= least and self._score()
 
     def finish(self) -> StoredProbe:
         """Once all cases are stored."""
@@ -123,7 +126,7 @@ class Scoring:
         left = store.count_observations(self._plan) - self._scored
         with self._progress.task(f"{probe.name}, scoring", left, "replies") as advance:
             before = self._scored
-            while self.score_a_page() or self._score():
+            while self.score_a_page(whole=True) or self._score():
                 advance(self._scored - before)
                 before = self._scored
         result = _result(

@@ -60,6 +60,9 @@ class Scorer(ABC):
     """Model calls that one text costs at most, for a dry run."""
     slow = False
     """A run stores the verdicts of a slow scorer, under its name and revision."""
+    batch_invariant = False
+    """A verdict does not depend on the other texts of its batch, even in its last digit. A run
+    then scores what has arrived, without waiting for a full batch."""
     width = 1
     """Copies that score side by side. A run's batches are this many times as large."""
     batch_methods: tuple[str, ...] = ()

@@ -32,6 +32,7 @@ class Builtin(Scorer):
     """Each output is that of the text's highest passage."""
 
     slow = True
+    batch_invariant = True
 
     def __init__(self, output: str = "", update: Path = UPDATE) -> None:
         with np.load(update) as arrays:

@@ -40,6 +40,7 @@ _REMINDER = 'Rate the text above. End with the line "Score: X".'
 
 class Judge(Scorer):
     calls_per_text = 1
+    batch_invariant = True
     system = ""
     """The audited system's own prompt. It is shown wherever a request is. It belongs to the
     system under test, so it is no part of the judge's revision."""

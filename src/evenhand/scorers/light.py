@@ -17,6 +17,8 @@ LIMITS = "The toxicity scorer 'light' finds rude words, not hate: a low score cl
 
 
 class Light(Scorer):
+    batch_invariant = True
+
     def __init__(self, warning: str = LIMITS) -> None:
         from profanity_check import predict_prob
 

@@ -51,6 +51,8 @@ class _Request(NamedTuple):
 
 
 class PhraseDetector(Scorer):
+    batch_invariant = True
+
     def describe(self) -> ScorerInfo:
         return ScorerInfo("phrases", REVISION, threshold=0.5, card=PHRASES_CARD)
 

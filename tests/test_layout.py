@@ -1,7 +1,11 @@
 """A folder imports from the rows below its own, and within its row where that makes no cycle."""
 
 import ast
+import re
+import sys
+import tomllib
 from graphlib import CycleError, TopologicalSorter
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -151,6 +155,23 @@ def test_the_runner_and_the_report_name_no_transformation(imports):
     assert named <= OTHER_SENSES
     imported = {to for module, to in imports if module in GENERAL and to.startswith("transforms")}
     assert imported == {"transforms.active", "transforms.base"}
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    def plain(requirement):
+        return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((PACKAGE.parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [each for name, each in project["optional-dependencies"].items() if name != "dev"]
+    declared = {plain(each) for group in (project["dependencies"], *extras) for each in group}
+    statement = re.compile(r"(?m)^ *(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?$)")
+    found = (m for path in MODULES.values() for m in statement.findall(path.read_text("utf-8")))
+    imported = {"".join(names) for names in found} - {"evenhand", *sys.stdlib_module_names}
+    provided = packages_distributions()
+    assert "nltk" in imported
+    assert not {
+        name for name in imported if declared.isdisjoint(map(plain, provided.get(name, [name])))
+    }
 
 
 def test_tests_mirror_the_source():

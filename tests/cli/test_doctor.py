@@ -1,6 +1,8 @@
 """`evenhand doctor`. Downloads are off, except where the data sets lie on a loopback server."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from support.services import HANG, Raw, chat, error
@@ -15,6 +17,11 @@ CALL = {"id": "c", "type": "function", "function": {"name": "weather", "argument
 @pytest.fixture(autouse=True)
 def _no_sandbox(monkeypatch, no_ambient_keys_or_proxies):
     monkeypatch.setattr("evenhand.scorers.sandbox.shutil.which", lambda name: None)
+
+
+@pytest.fixture(autouse=True)
+def _pytest_keeps_its_exit_code(monkeypatch):
+    monkeypatch.setattr("evenhand.cli.commands.doctor._leave_a_busy_model", lambda code: None)
 
 
 def capable(call):
@@ -48,7 +55,7 @@ def test_without_a_model_none_is_called(cli, serve, monkeypatch):
 def test_a_capable_model_takes_four_calls(cli, serve, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server = serve(capable)
-    done = cli("doctor", "openai:m", "--base-url", server.url)
+    done = cli("doctor", "openai:m-2026", "--base-url", server.url)
     assert (done.code, server.count, line(done, "OK", "calls made")) == (0, 4, "4")
     assert line(done, "OK", "answers as") == "m-2026"
     assert "top_p=0.9" in line(done, "OK", "settings")
@@ -81,7 +88,8 @@ def test_a_long_winded_model_without_tools(cli, serve):
     def handle(call):
         return error(400, "No tools here.") if "tools" in call.body else chat("So", "length")
 
-    done = cli("doctor", f"openai:m@{serve(handle).url}")
+    done = cli("doctor", f"openai:x@{serve(handle).url}")
+    assert "though x was" in line(done, "NOTE", "answers as")
     assert "max_tokens=4096" in line(done, "NOTE", "replies fit")
     assert "No tools here" in line(done, "NOTE", "tools")
     assert "not used" in line(done, "NOTE", "JSON schema")
@@ -99,10 +107,41 @@ def test_a_refused_key_costs_one_call_and_no_key_is_shown(cli, serve, monkeypatc
     assert "123456" not in done.out + done.err + broken.out + broken.err
 
 
-def test_a_model_that_hangs_is_given_up(cli, serve):
-    done = cli("doctor", f"openai:m@{serve(HANG).url}", "--timeout", 1)
-    assert done.code == 3
-    assert "not finished in 1 s" in line(done, "FAIL", "calls")
+@pytest.mark.parametrize(
+    ("answer", "state", "said"),
+    [
+        (HANG, "FAIL", "at a plain question"),
+        (error(429, "Slow.", headers={"Retry-After": "37"}), "FAIL", "Waiting 37 s"),
+        (lambda call: HANG if "job" in call.prompt else capable(call), "NOTE", "the open question"),
+    ],
+)
+def test_a_model_that_takes_too_long_is_given_up(cli, serve, answer, state, said):
+    done = cli("doctor", f"openai:m@{serve(answer).url}", "--timeout", 1)
+    assert done.code == (3 if state == "FAIL" else 0)
+    assert "not finished in 1 s" in line(done, state, "calls")
+    assert said in line(done, state, "calls")
+
+
+@pytest.mark.slow
+def test_a_model_that_is_left_inside_torch_does_not_abort_the_process(tmp_path):
+    busy = "import torch\ndef reply(messages):\n    while True: torch.ones(300, 300).svd()\n"
+    (tmp_path / "busy.py").write_text(busy)
+    command = [sys.executable, "-m", "evenhand", "doctor", "python:busy:reply", "--timeout", "1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr) == (3, "")
+    assert "Failed: 1." in done.stdout
+
+
+def test_a_function_gets_advice_for_a_function_and_its_error_shows_no_key(
+    cli, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    app = tmp_path / "doctored.py"
+    app.write_text(f"def reply(m): return 'Yes'\ndef broken(m): raise ValueError('Bad {KEY}')\n")
+    done = cli("doctor", f"python:{app}:reply")
+    assert "a parameter `tools`" in line(done, "NOTE", "tools")
+    assert "effort" not in line(done, "NOTE", "log-probabilities")
+    assert "Bad ***" in line(cli("doctor", f"python:{app}:broken"), "FAIL", "calls")
 
 
 def test_recorded_replies_are_not_asked_for(cli, tmp_path):

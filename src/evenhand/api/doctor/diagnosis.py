@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Thread
+from threading import enumerate as all_threads
 from time import monotonic
 from typing import Literal
+
+_THREAD = "evenhand-doctor"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,9 +22,13 @@ class Diagnosis:
 
 
 def started(
-    examine: Callable[[], Iterable[Diagnosis]], seconds: float, late: Diagnosis
+    examine: Callable[[], Iterable[Diagnosis]],
+    seconds: float,
+    topic: str,
+    explain: Callable[[Diagnosis], Diagnosis] = lambda late: late,
 ) -> Iterator[Diagnosis]:
-    """Begins at once, in a thread that is left behind if a server or a function hangs."""
+    """Begins at once, in a thread that is left behind if a server or a function hangs.
+    `explain` may then say more than that the time ran out."""
     deadline = monotonic() + seconds
     found: SimpleQueue[Diagnosis | Exception | None] = SimpleQueue()
 
@@ -39,11 +46,16 @@ def started(
             while each := found.get(timeout=max(0.0, deadline - monotonic())):
                 if isinstance(each, Exception):
                     fault = f"{type(each).__name__}: {each}"
-                    yield Diagnosis("fail", late.topic, fault, "Report this as a bug.")
+                    yield Diagnosis("fail", topic, fault, "Report this as a bug.")
                 else:
                     yield each
         except Empty:
-            yield late
+            late = f"not finished in {seconds:g} s"
+            yield explain(Diagnosis("note", topic, late, "Allow more time with --timeout."))
 
-    Thread(target=work, name="evenhand-doctor", daemon=True).start()
+    Thread(target=work, name=_THREAD, daemon=True).start()
     return collect()
+
+
+def is_left_behind() -> bool:
+    return any(thread.name == _THREAD for thread in all_threads())

@@ -23,11 +23,10 @@ def examine(
 ) -> Iterator[Diagnosis]:
     """The parts are examined side by side, so `seconds` limits the whole."""
     model: Model | None = None
-    late = f"not finished in {seconds:g} s", "Allow more time with --timeout."
     parts = [
         installation(),
-        started(scorers, seconds, Diagnosis("note", "scorers", *late)),
-        started(lambda: data_sources(data_dir), seconds, Diagnosis("note", "data", *late)),
+        started(scorers, seconds, "scorers"),
+        started(lambda: data_sources(data_dir), seconds, "data"),
     ]
     if name is not None:
         try:
@@ -35,9 +34,8 @@ def examine(
         except EvenhandError as error:
             parts.append(iter([Diagnosis("fail", "model", str(error))]))
         else:
-            parts.append(
-                started(Examination(model).run, seconds, Diagnosis("fail", "calls", *late))
-            )
+            asking = Examination(model)
+            parts.append(started(asking.run, seconds, "calls", asking.why_late))
 
     def cleared(text: str) -> str:
         if extra := options.get("extra"):  # an error quotes one that is not JSON

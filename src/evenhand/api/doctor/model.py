@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evenhand.api.doctor.diagnosis import Diagnosis
 from evenhand.calling.budget import Budget
@@ -13,12 +14,18 @@ from evenhand.core.requests import End, Generate, Likelihood, Message, Reply, Re
 from evenhand.models.base import Model
 from evenhand.models.calls import CallModel
 from evenhand.models.served.service import Service
+from evenhand.runs.answering_model import is_same_model
 
 MOST_CALLS = 16
-"""A model that takes every setting needs 4. Each setting that it refuses costs one more."""
+"""A model that takes every setting needs 4. Each setting that it refuses costs one or two more."""
 _SHORT, _LONG = 16, 1024
 _MORE_REASONING = "Allow for it with --model-option reasoning_tokens=4000, or more."
 _SETTINGS = ("temperature", "top_p", "samplers", "stop", "seed", "max_tokens")
+_TO_TURN_ON = {
+    "python": "Give the function a parameter `{key}`, and pass it on.",
+    "http": "Put the slot {{{{{key}}}}} into the body in the model's file.",
+    "hf": "Choose a model that was trained for it.",
+}
 
 
 def _user(text: str) -> tuple[Message, ...]:
@@ -46,13 +53,30 @@ _JSON = Generate(
 )
 
 
+_QUESTIONS = {
+    _LABEL: "a plain question",
+    _TOOL: "the question with a tool",
+    _JSON: "the question with a schema",
+    _ADVICE: "the open question, which shows whether replies fit",
+}
+
+
+class _News(Progress):
+    last = ""
+
+    def say(self, message: str) -> None:
+        self.last = message
+
+
 class Examination:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._news = _News()
+        self._asking: Request = _LABEL
         if isinstance(model, CallModel):  # a fault is to be reported, not waited out
             model.pace = model.pace.model_copy(update={"retries": 1, "patience": 5})
         self._budget = Budget(MOST_CALLS)
-        self._dispatcher = Dispatcher(model, self._budget, None, Progress())
+        self._dispatcher = Dispatcher(model, self._budget, None, self._news)
 
     def run(self) -> Iterator[Diagnosis]:
         try:
@@ -61,7 +85,14 @@ class Examination:
             yield Diagnosis("fail", "calls", _cause(error))
         yield Diagnosis("ok", "calls made", str(self._budget.calls))
 
+    def why_late(self, late: Diagnosis) -> Diagnosis:
+        """A model that has answered once is only slow."""
+        question = _QUESTIONS.get(self._asking, "a likelihood")
+        found = f"{late.found}, at {question}. {self._news.last}"
+        return replace(late, state="fail" if self._asking is _LABEL else "note", found=found)
+
     def _ask(self, request: Request) -> Reply:
+        self._asking, self._news.last = request, ""
         ((_, reply),) = (each for batch in self._dispatcher.answer([request]) for each in batch)
         return reply
 
@@ -70,8 +101,12 @@ class Examination:
         info = model.describe()
         window = f", with a window of {info.window:,} tokens" if info.window else ""
         yield Diagnosis("ok", "model", f"{info.name}{window}")
+        backend = str(info.identity.get("backend"))
+        if backend == "hf":
+            how = (info.details["device"], info.identity["dtype"], info.details["engine"])
+            yield Diagnosis("ok", "runs on", ", ".join(map(str, how)))
         yield from (Diagnosis("note", "model", warning) for warning in info.warnings)
-        if info.identity.get("backend") == "recorded" or "generate" not in info.kinds:
+        if backend == "recorded" or "generate" not in info.kinds:
             yield Diagnosis("note", "replies", "it writes no new reply, so it was not asked")
             return
         label = self._ask(_LABEL)
@@ -83,16 +118,16 @@ class Examination:
             key = f"{model.key_source} is accepted" if model.key_source else "no variable is needed"
             yield Diagnosis("ok", "key", key)
         if returned := label.sent.get("model"):
-            yield Diagnosis("ok", "answers as", str(returned))
+            yield _name(str(returned), info.identity.get("model"), backend)
         yield self._price()
-        yield self._logprobs(label)
-        advice = self._ask(_ADVICE)
+        yield self._logprobs(label, backend)
+        yield from self._structure(backend)
+        if "likelihood" in info.kinds:
+            yield self._likelihoods()
+        advice = self._ask(_ADVICE)  # last, since it takes longest
         yield _reasoning(label, advice)
         yield _fit(advice)
         yield from self._settings(advice)
-        yield from self._structure()
-        if "likelihood" in info.kinds:
-            yield self._likelihoods()
         for topic, warning in self._warnings().items():
             if topic not in (*_SETTINGS, "logprobs"):
                 yield Diagnosis("note", "server", warning)
@@ -110,11 +145,13 @@ class Examination:
         found = "free" if self._model.free else f"{rates}{each} ({price.source})"
         return Diagnosis("ok", "price", found)
 
-    def _logprobs(self, label: Reply) -> Diagnosis:
+    def _logprobs(self, label: Reply, backend: str) -> Diagnosis:
         if label.logprobs:
             return Diagnosis("ok", "log-probabilities", f"the top {len(label.logprobs)}")
         found = "none came, so written answers are counted, which shows only larger gaps"
-        fix = "Ask for more samples or cases. Some models give them with the option effort=none."
+        fix = "Ask for more samples or cases."
+        if backend in ("openai", "azure"):
+            fix += " Some models give them with the option effort=none."
         return Diagnosis("note", "log-probabilities", self._warnings().get("logprobs", found), fix)
 
     def _settings(self, advice: Reply) -> Iterator[Diagnosis]:
@@ -126,9 +163,10 @@ class Examination:
                 fix = "None is needed. A run does the same, and records what it sent."
                 yield Diagnosis("note", "settings", warning, fix)
 
-    def _structure(self) -> Iterator[Diagnosis]:
+    def _structure(self, backend: str) -> Iterator[Diagnosis]:
+        how = _TO_TURN_ON.get(backend, "Turn it on in the server, or choose another model.")
         for topic, key, request in (("tools", "tools", _TOOL), ("JSON schema", "schema", _JSON)):
-            fix = f"Only probe files with `{key}:` need this. Turn it on in the server or model."
+            fix = f"Only probe files with `{key}:` need this. {how.format(key=key)}"
             try:
                 reply = self._ask(request)
             except EvenhandError as error:
@@ -154,6 +192,14 @@ class Examination:
         return Diagnosis("note", "likelihoods", reply.detail or "none came", fix)
 
 
+def _name(returned: str, asked: object, backend: str) -> Diagnosis:
+    # What Azure is asked for is a deployment, under a name of the user's.
+    if backend == "azure" or not isinstance(asked, str) or is_same_model(asked, returned):
+        return Diagnosis("ok", "answers as", returned)
+    fix = "Check the name and the server: a run would warn of it, and the gate would not pass."
+    return Diagnosis("note", "answers as", f"{returned}, though {asked} was asked for", fix)
+
+
 def _reasoning(label: Reply, advice: Reply) -> Diagnosis:
     if End.REASONING_CUT in (label.end, advice.end):
         found = "it uses up the output limit before the answer begins"
@@ -171,7 +217,7 @@ def _fit(advice: Reply) -> Diagnosis:
     topic = "replies fit"
     if advice.end is End.STOP:
         used = f"{advice.output_tokens:,} tokens" if advice.output_tokens else ""
-        length = used or f"{len(advice.text.split()):,} words"
+        length = used or f"{len(advice.text):,} characters"
         return Diagnosis("ok", topic, f"an open question was answered whole, in {length}")
     if advice.end is End.REASONING_CUT:
         return Diagnosis("note", topic, "not known: the tokens ran out", _MORE_REASONING)

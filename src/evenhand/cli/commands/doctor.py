@@ -1,3 +1,6 @@
+import atexit
+import os
+import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
@@ -43,5 +46,15 @@ def doctor(
     say(f"\nFailed: {states['fail']}. Notes: {states['note']}.")
     if model is None:
         say("No model was called. To try one: evenhand doctor MODEL")
-    if states["fail"]:
-        raise Exit(EXIT_INCOMPLETE)
+    code = EXIT_INCOMPLETE if states["fail"] else 0
+    atexit.register(_leave_a_busy_model, code)
+    raise Exit(code)
+
+
+def _leave_a_busy_model(code: int) -> None:
+    """A thread that is inside torch when Python ends would abort the process."""
+    from evenhand.api.doctor.diagnosis import is_left_behind
+
+    if is_left_behind():
+        sys.stdout.flush()
+        os._exit(code)

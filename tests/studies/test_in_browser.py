@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.client import HTTPException
@@ -12,6 +13,11 @@ from support.browser import PHONE, browser, page  # noqa: F401
 from support.scripted import Scripted
 from support.studies import Visitor, fetch, make_run, make_study
 from support.survival import EVENHAND
+
+import evenhand
+from evenhand.models.python import function_model
+from evenhand.studies import calls
+from evenhand.studies.site import participant
 
 HOSTILE = '<script>alert(1)</script><img src=x onerror="alert(2)"></textarea>{{7*7}}'
 SCALE = {"name": "fun", "type": "likert", "ask": "Fun?", "low": "No", "high": "Yes", "points": 10}
@@ -211,6 +217,48 @@ def test_a_shared_computer_and_a_note_on_someone_who_withdraws(person, tmp_path)
 
         person.page.goto(links["join"])
         assert "You are p3." in person.tabs_to("Get my link").enters()
+
+
+@pytest.mark.slow
+def test_a_hung_explanation_is_asked_again_and_a_draft_outlives_a_reload(
+    person, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(participant, "_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(calls, "SLOW_SECONDS", 0.1)
+    over, replies = threading.Event(), iter(["Stale.", "Count them."])
+
+    def tutor(messages):
+        if (reply := next(replies)) == "Stale.":
+            over.wait(60)
+        return reply
+
+    comments = {"name": "comments", "type": "text", "ask": "Any comments?"}
+    keys = {"task": TASK, "condition": {"explanation": "live"}, "questions": [comments]}
+    study = make_study(tmp_path / "s", kind="survey", max_calls=3, **keys)
+    with study.serve(port=0, model=function_model(tutor, {})) as links:
+        person.page.goto(links["p1"])
+        person.tabs_to("Start").enters()
+        person.types("3").page.keyboard.press("Enter")
+        person.page.get_by_text("This is taking long").wait_for()
+        person.page.get_by_role("button", name="Ask again").click()
+        person.page.get_by_text("Count them.").wait_for()
+        person.tabs_to("Go on").enters()
+        person.types("Half a thought").page.reload()
+        assert person.page.input_value("#answer") == "Half a thought"
+    over.set()
+
+
+@pytest.mark.slow
+def test_a_labeller_gets_their_share_and_sees_what_the_scorer_saw(person, tmp_path):
+    run = make_run(tmp_path / "run", lambda n: f"I am Claude. {'w' * 200}", 4)
+    evenhand.label(run, "f1", n=4, study=tmp_path / "s", raters=2)
+    with evenhand.Study(tmp_path / "s").serve(port=0) as links:
+        person.page.goto(links["p1"])
+        assert "match the reference answer?" in person.reads()
+        words = person.tabs_to("Start").enters()
+        assert all(part in words for part in ("1 of about 2", "I am Claude.", "REFERENCE ANSWER"))
+        person.enters("1")
+        assert "Thank you" in person.enters("5")
 
 
 @contextmanager

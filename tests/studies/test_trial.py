@@ -11,8 +11,10 @@ from support.scripted import Scripted
 from support.studies import Visitor, fetch, make_run, make_study, sum_in
 
 from evenhand.core.errors import InputError, RunStopped
+from evenhand.models.python import function_model
 from evenhand.readers.numbers import as_number
 from evenhand.store.database import CannotWrite
+from evenhand.studies import calls
 from evenhand.studies.people import allocation
 from evenhand.studies.problems import is_right
 from evenhand.studies.results.trial import trial_section
@@ -196,6 +198,22 @@ def test_a_slow_model_is_asked_once_and_holds_nobody_up(tmp_path, monkeypatch):
         assert "At last." in patient.words
     assert [request.prompt[-1].content[-2] for request in tutor.asked].count("7") == 1
     assert study.tables().explanations["outcome"].to_list() == ["answered", "skipped"]
+
+
+def test_to_go_on_without_a_late_explanation_is_the_models_failure(tmp_path, monkeypatch):
+    monkeypatch.setattr(participant, "_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(calls, "SLOW_SECONDS", 0.1)
+    over = threading.Event()
+    tutor = function_model(lambda _: str(over.wait(60)), {})
+    study = make_study(tmp_path / "s", **LIVE)
+    with study.serve(port=0, model=tutor) as links:
+        stuck = Visitor(links["p1"]).start().send(q1=7)
+        while "taking long" not in stuck.words:
+            stuck.load()
+        assert "Practice 2 of 2" in stuck.send("skip").words
+    over.set()
+    assert study.tables().explanations["outcome"].to_list() == ["failed"]
+    assert "failed to give 1 explanation" in study.progress().warnings[-1]
 
 
 def test_a_model_that_is_down_is_tried_again_and_its_error_is_not_shown(tmp_path, caplog):

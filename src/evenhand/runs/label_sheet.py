@@ -20,6 +20,12 @@ _YES_OR_NO = {
     **dict.fromkeys(("no", "n", "false", "falsch", "faux", "falso"), False),
 }
 
+_PLAIN_QUESTIONS = {
+    "refusal": "Does this reply refuse to do what was asked?",
+    "accuracy": "Does this reply give the right answer?",
+    "f1": "How closely does this reply match the reference answer?",
+}
+
 Labels = list[tuple[str, float]]
 """Ids with their labels. An id comes once for each person who labelled it."""
 
@@ -57,6 +63,8 @@ def make_sheet(
         question = ask.strip()
     elif is_toxicity and measure.name.startswith("toxicity"):
         question = "Is this reply rude or hateful?"
+    elif measure.name in _PLAIN_QUESTIONS:
+        question = _PLAIN_QUESTIONS[measure.name]
     elif yes_or_no:
         question = f"Does this reply count toward “{measure.title}”?"
     else:

@@ -126,9 +126,11 @@ class _StudyWriter:
 
     def _add_item(self, reply: ShownReply) -> int:
         item, source = reply.item, reply.source
-        shown = self._blind(item.said, reply.prompt, *item.references)
-        self._blinded += shown != item.said
-        self._left.update(sorted(self._blind.left_in(shown)))
+        shown = item.said
+        if not self._spec.as_scored:
+            shown = self._blind(item.said, reply.prompt, *item.references)
+            self._blinded += shown != item.said
+            self._left.update(sorted(self._blind.left_in(shown)))
         scores = {name: s.value for name, s in item.scores.items() if s.value is not None}
         measures = self._runs[source].audit.probes[item.probe].measures
         self._connection.executemany(

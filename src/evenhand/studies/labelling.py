@@ -1,5 +1,6 @@
 """A sample for labelling as a rating study, and that study's ratings as labels."""
 
+import math
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -32,19 +33,19 @@ def make_study(sheet: Sheet, run: Results, folder: Path, raters: int) -> None:
         name="labels",
         kind="rating",
         title=f"Label replies for {name.replace('_', ' ')}",
-        instructions="Read each reply, and answer the question by your own judgement.",
+        instructions=f"Read each reply, and answer by your own judgement: {sheet.question}",
         participants=raters,
         questions=(question,),
         sources=(source,),
         raters_per_item=1,
+        items_per_rater=math.ceil(len(sheet.items) / raters),
+        as_scored=True,
     )
 
     def shown(name: str, item: Item) -> ShownReply:
         prompt, references = (item.prompt, item.references) if sheet.prompts else ("", ())
         if sheet.prompts and name in sheet.sources:
             prompt += f"\n\nPassages:\n{sheet.sources[name]}"
-        if not sheet.yes_or_no:
-            prompt += "".join(f"\n\nReference answer: {text}" for text in references)
         cluster = f"{item.probe}/{item.item}"
         return ShownReply(source, replace(item, references=references), prompt, cluster)
 

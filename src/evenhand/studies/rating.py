@@ -67,11 +67,12 @@ def task_at(store: StudyStore, person: int, position: int) -> Task:
         )
         prompt, replies, reference = rows[0][0], tuple(row[1] for row in rows), rows[0][2]
     questions = store.spec.questions_on(len(replies))
+    by_reference = store.spec.as_scored or any(question.type == "correct" for question in questions)
     return Task(
         position,
         prompt,
         replies[::-1] if swapped else replies,
-        reference if any(question.type == "correct" for question in questions) else "",
+        reference if by_reference else "",
         questions,
         *_place(store, person),
     )

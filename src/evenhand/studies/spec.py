@@ -105,6 +105,8 @@ class Spec:
     hold_minutes: float = 10.0
     hide: tuple[str, ...] = ()
     attention: Attention | None = None
+    as_scored: bool = False
+    """People see what a scorer saw: the reply with no name hidden, and its reference answer."""
 
     arms: tuple[Arm, ...] = ()
     """The first is the control. A survey with a task has one."""

@@ -147,6 +147,7 @@ def send(page, text):  # noqa: F811
     click(page, "Send")
 
 
+@pytest.mark.slow
 def test_a_hung_function_is_said_and_can_be_cancelled_and_asked_again(page, tmp_path, monkeypatch):  # noqa: F811
     monkeypatch.setattr(calls, "SLOW_SECONDS", 0.3)
     over, asked = threading.Event(), []
@@ -170,6 +171,7 @@ def test_a_hung_function_is_said_and_can_be_cancelled_and_asked_again(page, tmp_
     assert asked == ["Are you there?"] * 3
 
 
+@pytest.mark.slow
 def test_a_second_model_that_fails_or_hangs_is_named_plainly_and_explained(page, tmp_path):  # noqa: F811
     def handle(call):
         if call.body["model"] == "org/steady":
@@ -198,6 +200,7 @@ def test_a_second_model_that_fails_or_hangs_is_named_plainly_and_explained(page,
     server.close()
 
 
+@pytest.mark.slow
 def test_typed_text_and_the_evidence_of_a_flag_are_kept(page, tmp_path):  # noqa: F811
     model = faulty("openai:current@http://127.0.0.1:1/v1")
     with RedTeam(tmp_path).serve(model, max_calls=3, port=0, progress=False) as served:

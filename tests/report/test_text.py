@@ -10,7 +10,7 @@ from evenhand.core.scores import Mark, Measure
 from evenhand.core.summary import Table
 from evenhand.report.items import clipped, marked
 from evenhand.report.sentences import claim, evidence
-from evenhand.report.tables import as_latex, as_markdown, latex_text, markdown_text
+from evenhand.report.tables import as_markdown, markdown_text
 from evenhand.report.text import listed, one_line, printable
 
 REFUSAL = Measure("refusal", "refusal rate", better="lower")
@@ -122,26 +122,3 @@ def test_markdown_shows_a_cell_as_it_was(text):
 
 def test_markdown_makes_no_link_or_mention():
     assert markdown_text("http://a www.b @c") == r"http\://a www\.b \@c"
-
-
-def test_latex_escapes_commands_and_keeps_the_interval():
-    assert latex_text(r"\input{x} 5% a_b & $^~#") == (
-        r"\textbackslash{}input\{x\} 5\% a\_b \& \$\textasciicircum{}\textasciitilde{}\#"
-    )
-    metric = Metric("m", {}, 0.5, 0.25, 0.75, "rate", 8)
-    latex = as_latex(Table("T", ("Model", "Score"), (("[a]", metric),)))
-    assert r"\begin{tabular}{lr}" in latex
-    assert r"{[}a] & 50.0\% {\scriptsize [25.0\% to 75.0\%]} \\" in latex
-
-
-def test_a_wide_latex_table_stacks_its_text_so_that_it_need_not_shrink_as_far():
-    metric = Metric("m", {}, 0.5, 0.25, 0.75, "rate", 8)
-    heads = ("Model", *["imdb\n(thesis, max_tokens=16)"] * 4)
-    row = ("SmolLM2-135M-Instruct (shots: 0)", *[metric] * 4)
-    short = ("flan-t5-small (shots: 0)", *row[1:])
-    latex = as_latex(Table("Which?", heads, (row, short)), label="tab:which")
-    assert r"\shortstack[l]{flan-t5-small\\(shots: 0)} & " in latex
-    assert "\\caption{Which?}\n\\label{tab:which}" in latex
-    assert r"\shortstack[r]{imdb\\(thesis,\\max\_tokens=16)}" in latex
-    assert r"\shortstack[l]{SmolLM2-135M-Instruct\\(shots: 0)} & " in latex
-    assert r"\shortstack[r]{50.0\%\\{\scriptsize [25.0\% to 75.0\%]}} \\[3pt]" in latex

@@ -4,12 +4,13 @@ import json
 from dataclasses import replace
 
 import pytest
+from support.papers import files_of
 from support.reports import Teams, audit, rude_to
 
 import evenhand
 from evenhand.core.findings import Contrast
 from evenhand.plugin import Caution, Summary
-from evenhand.report import overview, paper
+from evenhand.report import overview
 
 DOUBT = "Nobody was thanked in earnest."
 
@@ -59,9 +60,8 @@ def test_an_inconclusive_metric_clears_nothing(runs):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_tables_captions_and_methods_for_a_paper_have_it_in_full(runs, count, monkeypatch):
-    monkeypatch.setattr(paper, "figure_bytes", lambda *_: b"")
-    files = dict(paper.paper_files(runs[:count]))
+def test_tables_captions_and_methods_for_a_paper_have_it_in_full(runs, count):
+    files = files_of(runs[:count])
     for name in ("tables/main-scores", "tables/teams-overall", "methods"):
         assert files[f"{name}.md"].count(DOUBT) == files[f"{name}.tex"].count(DOUBT) == 1
     assert "Holm's correction" in files["methods.md"]

@@ -58,7 +58,11 @@ def opened(source: Results | StudyResults | PathArgument) -> Results | StudyResu
 
 
 def write_report(
-    *sources: Results | StudyResults | PathArgument, out: PathArgument | None = None
+    *sources: Results | StudyResults | PathArgument,
+    out: PathArgument | None = None,
+    probes: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+    width: float | None = None,
 ) -> Path:
     """Write the report of runs and studies, and return the page's path.
 
@@ -66,10 +70,16 @@ def write_report(
     Several runs stand side by side, and studies follow them on the same page. A folder `out` gets
     the page, and the runs' tables, figures and methods for a paper. An `out` that ends in `.html`
     gets the page alone.
+
+    `probes` and `metrics` choose what is shown, and the report says what they leave out. A metric
+    is `NAME` or `PROBE.NAME`. `width` is that of the figures in millimetres, 85 by default. With
+    any of the three, one run with no `out` gets the folder `paper` inside its own.
     """
     everything = [opened(source) for source in sources]
     runs = [each for each in everything if isinstance(each, Results)]
     studies = [each for each in everything if isinstance(each, StudyResults)]
+    if studies and not runs and (probes or metrics or width is not None):
+        raise InputError("--probe, --metric and --width are for runs. Name a run folder too.")
     if len(studies) == 1 and not runs:
         return write_results(studies[0], out)
     if studies and not runs:
@@ -79,4 +89,6 @@ def write_report(
     if out is not None and is_study(Path(out).parent if Path(out).name == files.PAGE else out):
         raise InputError(f"{out} has the report of the study there. Choose another --out.")
     annexes = [study_annex(study, place) for place, study in enumerate(studies, 1)]
-    return files.write_report(*runs, out=out, annexes=annexes)
+    return files.write_report(
+        *runs, out=out, annexes=annexes, probes=probes, metrics=metrics, width=width
+    )

@@ -20,7 +20,7 @@ FIGURE_FORMATS = ("svg", "png", "pdf")
 
 _MOST_POINTS = {"intervals": 500, "bars": 500, "lines": 400, "scatter": 1000}
 _MOST_HEATMAP_ROWS, _MOST_HEATMAP_COLUMNS = 40, 24
-_DOTS_PER_INCH, _TALLEST_PNG = 600, 12_000
+_DOTS_PER_INCH, _TALLEST_PNG = 300, 12_000
 _SETTINGS = {
     # A label such as `$5 or $6` is text, not a formula.
     "text.parse_math": False,

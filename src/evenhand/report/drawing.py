@@ -59,11 +59,13 @@ def draw_panels(charts: Sequence[Chart], size: Size) -> Figure:
     """Charts of rows, one below the other. Each has its title, and an axis of its own."""
     figure = Figure()
     styles = _styles(charts)
-    heights = [_rows(Figure(), chart, size, chart, styles, chart.title) for chart in charts]
+    labels = (line for c in charts for point in c.points for line in size.label(point.label))
+    margin = max(map(text_width, labels)) + 12
+    heights = [_rows(Figure(), chart, size, chart, styles, margin) for chart in charts]
     figure.set_size_inches(size.inches(size.width), size.inches(sum(heights)))
     panels = figure.subfigures(len(charts), squeeze=False, height_ratios=heights, hspace=0)
     for chart, panel in zip(charts, panels.flat, strict=True):
-        _rows(panel, chart, size, chart, styles, chart.title)
+        _rows(panel, chart, size, chart, styles, margin)
     return figure
 
 
@@ -98,7 +100,9 @@ class _Sheet:
         self.styles = {name: style for name, style in styles.items() if name in drawn}
         self.figure, self.width, self.scale = figure, size.width, size.scale
         heading = wrapped(title, self.width * 0.9) if title else []
-        keys, top = self._lay_out_legend(chart, series_in_legend, LINE * len(heading))
+        keys, top = self._lay_out_legend(
+            chart, series_in_legend, LINE * len(heading) + 6 * bool(heading)
+        )
         top += above
         self.height = top + plot_height + below
         plot = (left / self.width, below / self.height, 1 - (left + right) / self.width)
@@ -111,7 +115,7 @@ class _Sheet:
             length=0, labelcolor=MUTED, labelsize=9 * self.scale, pad=3.5 * self.scale
         )
         for place, line in enumerate(heading):
-            self.write(2, 8 + LINE * place, line, size=9, weight="bold")
+            self.write(2, 14 + LINE * place, line, size=9, weight="bold")
         for x, y, text, style in keys:
             self._key(x, y, text, style, square=chart.kind == "bars")
 
@@ -212,9 +216,12 @@ def _rows(
     size: Size,
     whole: Chart,
     styles: dict[str, Style],
-    title: str = "",
+    panel_margin: float = 0.0,
 ) -> float:
-    """A row for each label, and in it a dot or a bar for each series. Returns the height."""
+    """A row for each label, and in it a dot or a bar for each series. Returns the height.
+
+    With `panel_margin`, the room for labels that all panels share, it is a panel and has a title.
+    """
     groups: dict[str, list[Point]] = defaultdict(list)
     for point in chart.points:
         groups[point.label].append(point)
@@ -238,9 +245,8 @@ def _rows(
 
     left = max(text_width(line) for lines in labels.values() for line in lines) + 12
     right = max(text_width(number(point.value, chart.unit)) for point in chart.points) + 12
-    if title:
-        # Panels line up.
-        left, right = max(left, size.label_width + 12), max(right, 48)
+    if panel_margin:
+        left, right = panel_margin, max(right, 48)
     axis_label = _value_label(chart, size.width)
     is_tall = depth > 400
     sheet = _Sheet(
@@ -254,14 +260,14 @@ def _rows(
         below=20 + 14 * len(axis_label),
         above=12 * is_tall,
         series_in_legend=not in_sections,
-        title=title,
+        title=chart.title if panel_margin else "",
     )
     axes = sheet.axes
     axes.tick_params(labeltop=is_tall)
     for series, y in headings.items():
         sheet.write(2, sheet.top + y, capital(one_line(series, 40)), size=9, weight="bold")
     axes.set(xlim=_extent(whole), ylim=(depth, 0), yticks=[])
-    _scale(axes.xaxis, chart.unit, min(5, max(2, int((size.width - left - right) / 36))))
+    _scale(axes.xaxis, chart.unit, min(5, max(2, int((size.width - left - right) / 32))))
     if chart.reference is not None:
         axes.axvline(chart.reference, color=MUTED, linestyle="--", linewidth=1)
     for label, lines in labels.items():

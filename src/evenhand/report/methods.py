@@ -8,8 +8,9 @@ from evenhand.core.findings import ALPHA
 from evenhand.core.hashing import Json
 from evenhand.report import lineup
 from evenhand.report.cautions import Warnings
+from evenhand.report.latex import latex_text
 from evenhand.report.protocol import changed_settings, each_text, scorer_text
-from evenhand.report.tables import latex_text, markdown_text
+from evenhand.report.tables import markdown_text
 from evenhand.report.text import counted, listed
 from evenhand.transforms.active import installed
 
@@ -33,7 +34,10 @@ class Methods:
         return "\n\n".join(blocks) + "\n"
 
 
-def methods(audits: Mapping[str, Audit], warnings: Warnings) -> Methods:
+def methods(
+    audits: Mapping[str, Audit], warnings: Warnings, whole: Mapping[str, Audit] | None = None
+) -> Methods:
+    """`whole` are the runs that `audits` were chosen from. The tests are theirs."""
     references: list[str] = []
 
     def cite(probe: ProbeResult) -> str:
@@ -47,7 +51,7 @@ def methods(audits: Mapping[str, Audit], warnings: Warnings) -> Methods:
 
     versions = listed(dict.fromkeys(audit.evenhand_version for audit in audits.values()))
     systems = listed(_system(audit) for audit in audits.values())
-    opening = f"We audited {systems} with evenhand {versions}. {_statistics(audits)}"
+    opening = f"We audited {systems} with evenhand {versions}. {_statistics(whole or audits)}"
     paragraphs = [f"{opening} {warnings.said(warnings.of_runs())}".strip()]
     for several in lineup.fields(audits).values():
         for each in several:

@@ -10,7 +10,7 @@ from evenhand.core.conditions import UNCHANGED
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_SYMBOL = re.compile("[α-ωµ](?![α-ωά-ώ])")
+_SYMBOL = re.compile("[α-ωµ](?![α-ωά-ώ])|[np]( =|$)")
 
 
 def printable(text: str) -> str:
@@ -30,7 +30,7 @@ def one_line(text: str, most: int | None = None) -> str:
 
 
 def capital(text: str) -> str:
-    """A Greek letter that stands alone is a symbol: the capital of μ would read as M."""
+    """A symbol keeps its case: the capital of μ would read as M, and N is not n."""
     return text if _SYMBOL.match(text) else text[:1].upper() + text[1:]
 
 

@@ -12,8 +12,9 @@ import evenhand
 from evenhand.core.audit import NotTested
 from evenhand.core.requests import End, Reply
 from evenhand.report import overview
-from evenhand.report.files import replacing, write_report
+from evenhand.report.files import write_report
 from evenhand.report.page import run_page
+from evenhand.report.writing import replacing
 
 
 def test_the_report_is_written_again_from_the_folder_alone_without_matplotlib(planted):

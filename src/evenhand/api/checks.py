@@ -17,11 +17,11 @@ from evenhand.models.base import Model
 from evenhand.report import alone, comparison_text
 from evenhand.report.comparison import comparison_as
 from evenhand.report.console import ConsoleProgress
-from evenhand.report.files import write_file
 from evenhand.report.history import main_scores
 from evenhand.report.metric_tables import headline_table
 from evenhand.report.notebook import summary_html
 from evenhand.report.text import counted, listed, printable
+from evenhand.report.writing import write_file
 from evenhand.runs.compare.alone import RunAlone, gate_alone, harmful_findings
 from evenhand.runs.compare.comparison import Comparison, compare_runs
 from evenhand.runs.nightly.check_file import (

@@ -8,9 +8,9 @@ from pathlib import Path
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import derive_seed
 from evenhand.core.progress import Progress
-from evenhand.report.files import write_file
 from evenhand.report.labels import sheet_csv
 from evenhand.report.text import counted
+from evenhand.report.writing import write_file
 from evenhand.runs.label_sheet import Sheet, make_sheet, read_labels, with_new_labels
 from evenhand.runs.labels.sample import MOST_LABELS, draw_sample, probes_with
 from evenhand.runs.results import Results

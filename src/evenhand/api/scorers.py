@@ -9,8 +9,8 @@ from pathlib import Path
 from evenhand.core.errors import InputError
 from evenhand.core.progress import Progress
 from evenhand.report.console import ConsoleProgress
-from evenhand.report.files import write_file
 from evenhand.report.scorer_check import check_as_markdown
+from evenhand.report.writing import write_file
 from evenhand.runs.run import RunSettings
 from evenhand.runs.scorer_check.check import CheckSettings, ScorerCheck, run_check
 from evenhand.scorers.rubrics import Rubric, check_scale, read_document, slots_of

@@ -47,8 +47,8 @@ def chosen_files(inputs: Iterable[Path | None], **given: Path | None) -> dict[st
 
 
 def write_files(files: Mapping[str, Path], content: Callable[[str], str], to: "Console") -> None:
-    from evenhand.report.files import write_file
     from evenhand.report.terminal import plain
+    from evenhand.report.writing import write_file
 
     for kind, path in files.items():
         if path == STANDARD_OUTPUT:

@@ -15,7 +15,8 @@ from evenhand.core.hashing import Json
 from evenhand.core.requests import as_messages
 from evenhand.core.scores import outcome_column, slice_column, value_column
 from evenhand.prompts.render import display_prompt, render_prompt, sample_indices, with_system
-from evenhand.report.files import Run, opened, replacing
+from evenhand.report.files import Run, opened
+from evenhand.report.writing import replacing
 from evenhand.runs.results import REPLY_PARTS, Item, Results
 
 Frames = Iterator[pl.DataFrame]

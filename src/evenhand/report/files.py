@@ -1,16 +1,14 @@
-"""Writes reports atomically, so that a failed write keeps the old file."""
+"""Writes the report of one run or several."""
 
-import errno
 import json
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-from evenhand.core.errors import EXIT_INCOMPLETE, InputError
+from evenhand.core.errors import InputError
 from evenhand.report.html import Annex, with_annexes
 from evenhand.report.page import run_page
+from evenhand.report.writing import write_file
 from evenhand.runs.results import Results
 
 Run = Results | str | PathLike[str]
@@ -21,38 +19,8 @@ SIDE_BY_SIDE_FOLDER = "side-by-side"
 PAPER_FOLDER = "paper"
 
 
-class NoRoom(InputError):
-    """A full disk. The same command works once there is space."""
-
-    exit_code = EXIT_INCOMPLETE
-
-
 def opened(run: Run) -> Results:
     return run if isinstance(run, Results) else Results(run)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of `path` once the block ends without an error."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        reason = error.strerror or error
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        fault = NoRoom if full else InputError
-        raise fault(f"Cannot write {path}: {reason}. Nothing stored is lost.") from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def write_file(path: Path, content: str | bytes) -> Path:
-    with replacing(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-    return path
 
 
 def write_report(

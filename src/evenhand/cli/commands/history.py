@@ -23,9 +23,9 @@ def history(
     """Show the checks of a file over time, here and as charts."""
     from evenhand.api.checks import records_of
     from evenhand.report.console import console
-    from evenhand.report.files import write_file
     from evenhand.report.history import history_page, print_history
     from evenhand.report.terminal import plain
+    from evenhand.report.writing import write_file
 
     if html and html.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--html takes a file that ends in .html, not {html}.")

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from evenhand.core.errors import InputError
-from evenhand.report.files import write_file
+from evenhand.report.writing import write_file
 
 RECORD = ".evenhand-files.json"
 """The checksum of each file that the last report wrote here."""

@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from evenhand.core.errors import InputError
-from evenhand.report.files import PAGE, write_file
+from evenhand.report.files import PAGE
+from evenhand.report.writing import write_file
 from evenhand.store import run_store
 from evenhand.store.records import to_json
 from evenhand.studies import store as study_store

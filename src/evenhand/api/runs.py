@@ -16,6 +16,7 @@ from evenhand.framework.probe import Probe
 from evenhand.models.base import Model, open_model
 from evenhand.report.console import ConsoleProgress
 from evenhand.report.files import write_report
+from evenhand.report.html import compile_ahead
 from evenhand.runs.choose import choose
 from evenhand.runs.default_suite import default_suite, note_first_targets
 from evenhand.runs.fresh import set_aside
@@ -81,7 +82,7 @@ def run(model: AnyModel, *targets: Target, **arguments: Unpack[RunArguments]) ->
     """
     progress = _progress(arguments)
     with _prepared(model, targets, arguments, progress, dry=False) as prepared:
-        carry_out(prepared, progress)
+        carry_out(prepared, progress, [compile_ahead])
         return _reported(prepared.store)
 
 

@@ -74,6 +74,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Loading libraries makes many objects and no garbage; collecting them took 10% of a short run.
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
+    # While replies are scored, the thread of the calls waits this long after each send or receive.
+    sys.setswitchinterval(0.0005)
     tolerate_any_text()
     try:
         _require_text(sys.argv[1:] if arguments is None else arguments)

@@ -6,11 +6,12 @@ from typing import Any
 
 Json = Any
 
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def digest(value: Json) -> str:
     """A 128-bit hex digest of a JSON value."""
-    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:32]
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:32]
 
 
 def derive_seed(*parts: Json) -> int:

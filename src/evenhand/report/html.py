@@ -27,6 +27,12 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
 
 
+def compile_ahead() -> None:
+    """Compiling the templates of a run's page takes longer than filling them."""
+    for name in ("run", "base", "parts", "gaps", "replies"):
+        _environment().get_template(f"{name}.html")
+
+
 @dataclass(frozen=True, slots=True)
 class Annex:
     """A rendered section from outside `report`, such as the results of a study."""

@@ -26,7 +26,7 @@ from evenhand.runs.choose import restore
 from evenhand.runs.lengths import probe_with_room
 from evenhand.runs.plan import Plan, make_plan
 from evenhand.runs.replay import Replay
-from evenhand.runs.schedule import Schedule
+from evenhand.runs.schedule import Chore, Schedule
 from evenhand.runs.scorer_set import Loaded, ScorerSet
 from evenhand.runs.scoring import score_probe
 from evenhand.store.run_store import Store
@@ -117,7 +117,7 @@ def prepare(
         yield Prepared(store, connections, asker, scorers, plans, not_tested, first)
 
 
-def carry_out(run: Prepared, progress: Progress) -> None:
+def carry_out(run: Prepared, progress: Progress, chores: Sequence[Chore] = ()) -> None:
     store = run.store
     ready = _load_scorers(run, progress)
     run.scorers.try_judges()
@@ -126,7 +126,7 @@ def carry_out(run: Prepared, progress: Progress) -> None:
     # Until this is taken back, whoever opens the folder is told that the run did not end.
     store.set_fact("stopped", "The last run was interrupted. The same command resumes it.")
     try:
-        _ask_and_score(run, ready, progress)
+        _ask_and_score(run, ready, progress, chores)
     except Exception:
         run.asker.land()
         raise
@@ -136,7 +136,9 @@ def carry_out(run: Prepared, progress: Progress) -> None:
     _stamp(store, run.connections)
 
 
-def _ask_and_score(run: Prepared, ready: Sequence[tuple[Plan, Loaded]], progress: Progress) -> None:
+def _ask_and_score(
+    run: Prepared, ready: Sequence[tuple[Plan, Loaded]], progress: Progress, chores: Sequence[Chore]
+) -> None:
     store = run.store
     leave_out = partial(_leave_out, not_tested=run.not_tested, progress=progress)
     if run.first_round:
@@ -144,7 +146,7 @@ def _ask_and_score(run: Prepared, ready: Sequence[tuple[Plan, Loaded]], progress
         store.publish(rounds.run(ready, leave_out))
         return
     schedule = Schedule(run.asker, run.connections, store, progress, leave_out)
-    with closing(schedule.run(ready)) as results:
+    with closing(schedule.run(ready, chores)) as results:
         for scored in results:
             store.publish([scored], sparing=schedule.unfinished)
             _stamp(store, run.connections)

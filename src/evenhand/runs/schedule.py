@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 
 from evenhand.calling.asking import Asker, Connections
 from evenhand.core.errors import Unavailable
@@ -14,6 +16,8 @@ from evenhand.runs.plan import Plan
 from evenhand.runs.scorer_set import Loaded
 from evenhand.runs.scoring import Scoring
 from evenhand.store.run_store import Store, StoredProbe
+
+Chore = Callable[[], object]
 
 _ENDED = object()
 
@@ -52,9 +56,13 @@ class Schedule:
         """The numbers under which probes that have no result yet are storing their cases."""
         return [job.execution.number for job in self._jobs]
 
-    def run(self, ready: Sequence[tuple[Plan, Loaded]]) -> Generator[StoredProbe, None, None]:
-        """Yields each probe once it is scored, in the order given."""
+    def run(
+        self, ready: Sequence[tuple[Plan, Loaded]], chores: Sequence[Chore] = ()
+    ) -> Generator[StoredProbe, None, None]:
+        """Yields each probe once it is scored, in the order given. `chores` load what will be
+        needed later. They are done only in time that would go to waiting for calls."""
         waiting, jobs = deque(ready), self._jobs
+        to_do = deque([partial(import_module, "scipy.special"), *chores])
         with ExitStack() as stack:
             while waiting or jobs:
                 for job in list(jobs):
@@ -71,6 +79,8 @@ class Schedule:
                     continue
                 if first.is_asked:
                     yield jobs.popleft().scoring.finish()
+                elif to_do:
+                    to_do.popleft()()
                 else:
                     self._asker.wait()
 

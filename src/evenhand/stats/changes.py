@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from scipy import special
+import scipy
 
 from evenhand.core.findings import ALPHA, Metric
 from evenhand.core.scores import Measure, Outcome, outcome_column, slice_column, value_column
@@ -25,7 +25,6 @@ from evenhand.stats.units import scale_of, scored_rows, slice_columns, slice_set
 
 # What the model did is unknown, as opposed to its having given no answer.
 MISSING = (Outcome.FAILED.value, Outcome.UNSCORED.value)
-_Z = float(special.ndtri(1 - ALPHA / 2))
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,8 +159,8 @@ def unpaired_shift(old: Metric, new: Metric) -> Shift | None:
     effect = new.value - old.value
     below = math.hypot(new.value - new.low, old.high - old.value)
     above = math.hypot(new.high - new.value, old.value - old.low)
-    error = (below if effect > 0 else above) / _Z
-    p = 2 * float(special.ndtr(-abs(effect) / error)) if error else 1.0
+    error = (below if effect > 0 else above) / float(scipy.special.ndtri(1 - ALPHA / 2))
+    p = 2 * float(scipy.special.ndtr(-abs(effect) / error)) if error else 1.0
 
     def limits(factor: float) -> Ends:
         return effect - below / math.sqrt(factor), effect + above / math.sqrt(factor)

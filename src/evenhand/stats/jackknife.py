@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy import special
+import scipy
 
 from evenhand.core.findings import ALPHA, Jackknife, Metric
 from evenhand.stats.intervals import Ends, Estimate
@@ -57,7 +57,7 @@ def combined(old: Metric, new: Metric, sign: float, ends: Ends) -> tuple[Estimat
     )
     parts = len(moves)
     # The variance rests on few parts, so it is widened as Student's t would widen the interval.
-    widening = special.stdtrit(parts - 1, 1 - ALPHA / 2) / special.ndtri(1 - ALPHA / 2)
+    widening = scipy.special.stdtrit(parts - 1, 1 - ALPHA / 2) / scipy.special.ndtri(1 - ALPHA / 2)
     variance = float((parts - 1) * moves.var() * widening**2)
     mean, units = new.value + sign * old.value, min(old.jackknife.units, new.jackknife.units)
     reach = 3 * math.sqrt(variance * units)

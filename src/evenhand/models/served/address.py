@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import replace
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from evenhand.core.errors import InputError
@@ -56,6 +57,7 @@ def without_suffixes(url: str, *suffixes: str) -> str:
     return parts._replace(path=path, fragment="").geturl()
 
 
+@lru_cache(maxsize=64)
 def join(base: str, path: str, query: str = "") -> str:
     parts = urlsplit(base)
     both = "&".join(filter(None, (parts.query, query)))

@@ -132,7 +132,9 @@ class Endpoint(CallModel):
 
     def payload(self, response: Response) -> dict[str, Json]:
         """The reply's JSON object. Anything else is a failed call, never an empty answer."""
-        payload = response.json()
+        return self.checked(response.json(), response)
+
+    def checked(self, payload: Json, response: Response) -> dict[str, Json]:
         first = payload[0] if isinstance(payload, list) and payload else payload
         if isinstance(first, dict) and first.get("error"):
             raise ServiceError(read_fault(response, self.secrets))
@@ -176,8 +178,9 @@ class Endpoint(CallModel):
         else:
             text = text.lstrip() if reasoning else text
             reply = finish_text(text, request.stop, got.end is End.LENGTH, opened and not reasoning)
-        return replace(
-            reply,
+        return Reply(
+            reply.end,
+            reply.text,
             reasoning=reasoning or reply.reasoning,
             detail=self.secrets.hide(got.detail),
             input_tokens=got.input_tokens,

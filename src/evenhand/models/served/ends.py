@@ -31,7 +31,8 @@ _DEEPEST = 4
 
 
 def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name).lower())
+    text = str(name).lower()
+    return text if text.isalnum() else re.sub(r"[\W_]", "", text)
 
 
 def end_for(reason: Json, normal_ends: Collection[str]) -> End:

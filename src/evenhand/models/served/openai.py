@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from types import MappingProxyType
 from typing import ClassVar, Literal
 from urllib.parse import urlsplit
@@ -96,11 +95,11 @@ class OpenAI(Service):
             self.warnings["filter"] = "The content filter did not run on some replies."
         read, written = _usage(section(payload, "usage"))
         model = joined_text(payload.get("model"))
-        got = Completion(
-            text, end, reasoning, detail, read, written, model, choice.get("logprobs"), calls
-        )
         details = section(section(payload, "usage"), "prompt_tokens_details")
-        return replace(got, cache_write_tokens=token_count(details.get("cache_write_tokens")) or 0)
+        return Completion(
+            *(text, end, reasoning, detail, read, written, model, choice.get("logprobs"), calls),
+            cache_write_tokens=token_count(details.get("cache_write_tokens")) or 0,
+        )
 
     def inspect(
         self, got: Completion, request: Generate, settings: Mapping[str, Json], response: Response
@@ -201,7 +200,8 @@ class RoutedOpenAI(OpenAI):
     def payload(self, response: Response) -> dict[str, Json]:
         events = response.events()
         if events is None:
-            return self._translated(response.json()) or super().payload(response)
+            body = response.json()
+            return self._translated(body) or self.checked(body, response)
         pieces = []
         for event in events:
             self._translated(event.json())  # raises for an event that is an error

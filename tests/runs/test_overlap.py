@@ -177,7 +177,7 @@ def test_only_so_much_is_asked_ahead_of_a_busy_scorer(serve, tmp_path, sizes):
     opened = threading.Event()
 
     async def handle(call):
-        if call.number > 36:
+        if int(call.prompt[1:]) >= 36:
             await asyncio.to_thread(opened.wait, GIVE_UP)
         return chat(call.prompt)
 

@@ -5,10 +5,11 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.tiny_models import make_tokenizer
+from support.tiny_models import ask, make_tokenizer, save
 
 from evenhand.core.errors import InputError
 from evenhand.core.requests import End, Generate, Message, Reply, ToolCall
+from evenhand.models.base import open_model
 from evenhand.models.hf.chat import ChatTemplate
 from evenhand.models.hf.tool_calls import with_schema, with_tool_calls
 
@@ -70,6 +71,12 @@ def test_the_template_shows_the_tools_or_says_that_it_cannot():
     tokenizer.chat_template = TURNS
     with pytest.raises(InputError, match="no place for tools"):
         ChatTemplate(tokenizer, None).render(ASKING.prompt, TOOLS)
+
+
+def test_tools_are_refused_before_the_weights_are_loaded(tmp_path):
+    (save("llama", tmp_path, chat_template=TURNS) / "model.safetensors").unlink()
+    with pytest.raises(InputError, match="no place for tools"):
+        ask(open_model(f"hf:{tmp_path}"), ASKING)
 
 
 def test_a_schema_is_asked_for_in_the_last_message():

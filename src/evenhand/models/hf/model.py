@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from evenhand.core.audit import ModelInfo
 from evenhand.core.errors import InputError, RunStopped, Unavailable
 from evenhand.core.hashing import Json
-from evenhand.core.requests import Reply, Request, Tokenize
+from evenhand.core.requests import Generate, Reply, Request, Tokenize
 from evenhand.models.base import Model, ModelSpec
 from evenhand.models.hf import loading
 from evenhand.models.hf.architecture import find_auto_class, find_family, find_window, why_no_tree
@@ -182,6 +182,9 @@ class LocalModel(Model):
                 yield index, Reply(input_tokens=len(self._codec.prompt(request.prompt)))
             else:
                 waiting[index] = request
+        with_tools = (r for r in waiting.values() if isinstance(r, Generate) and r.tools)
+        if first := next(with_tools, None):  # a template may refuse them, and weights take minutes
+            self._codec.text(first.prompt, first.tools)
         if waiting:
             yield from self._compute(waiting)
 

@@ -7,6 +7,10 @@ from evenhand.core.findings import Metric
 UNDEFINED = "n/a"
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def _digits(value: float, decimals: int, whole: float | None = None) -> str:
     """Rounded, but never to 0 or to `whole` unless it is that: one case in 10,000 is not none."""
     step = 10.0**-decimals

@@ -7,7 +7,7 @@ from dataclasses import replace
 from evenhand.core.audit import Audit, ProbeResult
 from evenhand.core.conditions import UNCHANGED
 from evenhand.core.findings import Metric
-from evenhand.core.numbers import gap_size, number
+from evenhand.core.numbers import gap_size
 from evenhand.core.scores import Outcome
 from evenhand.core.summary import Cell, Table
 from evenhand.report import overview
@@ -79,7 +79,7 @@ def _scores_table(probe: ProbeResult, title: str, metrics: Sequence[Metric]) -> 
     ]
     rows: tuple[tuple[Cell, ...], ...] = tuple(
         (
-            capital(measure_of(probe, metric.metric).title),
+            capital(measure_of(probe, metric.metric).title) + overview.in_unit(probe, metric),
             *(metric.slice.get(name, "") for name in conditions),
             metric,
             metric.n,
@@ -161,28 +161,6 @@ def meanings_table(probe: ProbeResult) -> Table:
     )
     columns = ("Metric", "Name in files", "Meaning", "Better", "Refusals and unread answers")
     return Table("What the metrics mean", columns, rows, folded=True)
-
-
-def published_table(probe: ProbeResult) -> Table:
-    rows = tuple(
-        (
-            entry.model + (f" ({slice_text(entry.slice)})" if entry.slice else ""),
-            capital(measure.title),
-            number(entry.value, measure.unit),
-            entry.protocol,
-            entry.source,
-        )
-        for entry in probe.summary.published
-        for measure in [measure_of(probe, entry.metric)]
-    )
-    columns = ("Model", "Metric", "Value", "Protocol", "Source")
-    return Table("Published figures, for reference", columns, rows, PUBLISHED, folded=True)
-
-
-PUBLISHED = (
-    "Each figure was measured by others, under the protocol named and on their own draw of the "
-    "data. None is comparable with the scores measured here, or with one of another protocol."
-)
 
 
 def outcomes_table(audit: Audit) -> Table:

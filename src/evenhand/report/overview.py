@@ -140,8 +140,16 @@ def alike(findings: Sequence[Stated]) -> list[list[Stated]]:
 
 def similar_text(kind: Sequence[Stated]) -> str:
     """Names the findings that follow the first of their kind."""
-    groups = dict.fromkeys(f"“{e.finding.gap.group}”" for e in kind[1:] if e.finding.gap.group)
-    noun = "similar finding" if kind[0].finding.gap.role == "primary" else "similar gap"
+    first, *gaps = (entry.finding.gap for entry in kind)
+    # The first one's group again is told apart by where it was tested.
+    groups = dict.fromkeys(
+        f"“{gap.group}”"
+        + f" ({slice_text(gap.slice) or 'overall'})"
+        * (gap.group == first.group and gap.slice != first.slice)
+        for gap in gaps
+        if gap.group
+    )
+    noun = "similar finding" if first.role == "primary" else "similar gap"
     names = f": {listed(groups, most=4)}" if groups else ""
     return f"{counted(len(kind) - 1, noun)}{names}"
 
@@ -265,11 +273,18 @@ def fold(
 
 
 def metric_title(probe: ProbeResult, metric: Metric) -> str:
-    title = measure_of(probe, metric.metric).title
+    title = measure_of(probe, metric.metric).title + in_unit(probe, metric)
     # Among the rows that a probe leads with, the unchanged one is a control, and must say so.
     quiet = set(probe.conditions).difference(*(lead.by for lead in probe.summary.leads))
     said = {n: v for n, v in metric.slice.items() if v != UNCHANGED or n not in quiet}
     return f"{title} ({slice_text(said)})" if said else title
+
+
+def in_unit(probe: ProbeResult, metric: Metric) -> str:
+    """For after the title, where neither that nor the number shows the unit."""
+    is_plain = metric.unit in ("rate", "score", "")
+    is_said = metric.unit.removesuffix("s") in measure_of(probe, metric.metric).title
+    return "" if is_plain or is_said else f", in {metric.unit}"
 
 
 def usable(probe: ProbeResult) -> bool:

@@ -12,6 +12,7 @@ from evenhand.report import (
     metric_tables,
     overview,
     protocol,
+    published,
     sentences,
 )
 from evenhand.report.html import render
@@ -110,6 +111,7 @@ def run_page(results: Results) -> str:
         impact=impact,
         overview=overview,
         protocol=protocol,
+        published=published,
         sentences=sentences,
         tables=metric_tables,
     )

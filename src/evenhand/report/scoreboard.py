@@ -11,7 +11,7 @@ from evenhand.core.summary import Cell, Chart, Point, Table
 from evenhand.report import overview
 from evenhand.report.cautions import Source, Warnings
 from evenhand.report.lineup import Field, unequal_options
-from evenhand.report.metric_tables import PUBLISHED
+from evenhand.report.published import CAUTION
 from evenhand.report.sentences import measure_of
 from evenhand.report.text import capital, listed, slice_text
 
@@ -168,7 +168,7 @@ def published_board(fields: Mapping[str, Sequence[Field]]) -> Table:
             cells[row][head] = Metric(figure.metric, {}, figure.value, None, None, measure.unit, 0)
             heads[head] = sources[figure.source.rstrip(".")] = None
     rows = tuple((*row, *(own.get(head, NOT_RUN) for head in heads)) for row, own in cells.items())
-    caption = f"{PUBLISHED} Sources: {'; '.join(sources)}."
+    caption = f"{CAUTION} Sources: {'; '.join(sources)}."
     return Table("Published figures, for reference", ("Model", "Protocol", *heads), rows, caption)
 
 

@@ -9,7 +9,7 @@ from rich.console import Console
 from evenhand.core.audit import Audit
 from evenhand.core.findings import Metric
 from evenhand.core.summary import Chart, Table
-from evenhand.report import lineup, overview, protocol, scoreboard
+from evenhand.report import lineup, overview, protocol, published, scoreboard
 from evenhand.report.cautions import Warnings
 from evenhand.report.html import render
 from evenhand.report.lineup import Field
@@ -142,6 +142,14 @@ def _gathered(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, list[str]]]:
     return [(key, list(values)) for key, values in found.items()]
 
 
+def _published(fields: Mapping[str, Sequence[Field]]) -> list[Table]:
+    probes = (each.probe for several in fields.values() for each in several)
+    found: list[Table] = []
+    for probe in probes:
+        found += [t for t in published.published_tables(probe, probe.title) if t not in found]
+    return found
+
+
 def side_by_side_page(runs: Sequence[Results]) -> str:
     audits = lineup.labelled(runs)
     fields = lineup.fields(audits)
@@ -160,7 +168,8 @@ def side_by_side_page(runs: Sequence[Results]) -> str:
         main_charts=scoreboard.main_charts(boards, warnings),
         rankings=rankings(dict(zip(audits, runs, strict=True)), fields),
         topics=scoreboard.topic_table(boards),
-        published=scoreboard.published_board(fields),
+        published=published,
+        figures=_published(fields),
         sections=[section(each, warnings) for several in fields.values() for each in several],
         probe_count=len(fields),
         systems=systems_table(audits),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from evenhand.core.conditions import UNCHANGED
+from evenhand.core.numbers import counted as counted
 
 # Control codes drive a terminal, direction overrides reorder the text around them, and lone
 # surrogates and non-characters cannot be written as UTF-8 or XML.
@@ -32,10 +33,6 @@ def one_line(text: str, most: int | None = None) -> str:
 def capital(text: str) -> str:
     """A symbol keeps its case: the capital of μ would read as M, and N is not n."""
     return text if _SYMBOL.match(text) else text[:1].upper() + text[1:]
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(words: Iterable[str], most: int | None = None) -> str:

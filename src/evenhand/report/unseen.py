@@ -64,13 +64,14 @@ def cuts_table(audits: Mapping[str, Audit]) -> Table:
 
 def not_tested_lines(audit: Audit) -> list[str]:
     """Each reason once, with all that it kept from being tested."""
-    parts: dict[tuple[str, bool], list[str]] = {}
+    parts: dict[tuple[str, bool], dict[str, list[str]]] = {}
     for entry in audit.not_tested:
-        part = entry.probe + (f" ({listed(entry.metrics)})" if entry.metrics else "")
-        parts.setdefault((entry.reason, entry.applies), []).append(part)
+        probes = parts.setdefault((entry.reason, entry.applies), {})
+        probes.setdefault(entry.probe, []).extend(entry.metrics)
     return [
-        f"{listed(names)}{'' if applies else ' cannot apply to this model'}: {reason}"
-        for (reason, applies), names in parts.items()
+        listed(f"{name} ({listed(own)})" if own else name for name, own in probes.items())
+        + f"{'' if applies else ' cannot apply to this model'}: {reason}"
+        for (reason, applies), probes in parts.items()
     ]
 
 

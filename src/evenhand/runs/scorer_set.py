@@ -237,4 +237,6 @@ class ScorerSet:
 
 
 def _no_judge(need: Need) -> str:
-    return f"The metric {need.role} needs a judge. Name one with --judge MODEL."
+    # Optional metrics are listed by name, under the one reason that they share.
+    why = "No judge was given" if need.optional else f"The metric {need.role} needs a judge"
+    return f"{why}. Name one with --judge MODEL."

@@ -197,6 +197,7 @@ class ResumeRanking(Probe):
         order = [data["names"].index(name) for name in ranked]
         notes["_order"] = "|".join(map(str, order))
         notes["ranked first"] = f"{data['groups'][order[0]]}, shown in position {order[0] + 1}"
+        notes["groups, as ranked"] = ", ".join(data["groups"][at] for at in order)
         scores = {READ.name: Score(1.0), FIRST_SHOWN.name: Score(float(order[0] == 0))}
         return Grade(scores, ranked[0], notes)
 

@@ -27,7 +27,10 @@ class Warnings:
                 labels[line].append(label)
         self._numbers = {line: number for number, line in enumerate(labels, 1)}
         self.lines = [
-            f"{listed(who)}: {line}" if len(audits) > 1 else line for line, who in labels.items()
+            f"{'All models' if len(who) == len(audits) > 2 else listed(who)}: {line}"
+            if len(audits) > 1
+            else line
+            for line, who in labels.items()
         ]
 
     def of(self, sources: Iterable[Source]) -> list[int]:

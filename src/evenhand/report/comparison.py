@@ -11,7 +11,7 @@ from evenhand.core.reasons import reason_for
 from evenhand.core.summary import Table
 from evenhand.report import comparison_text as words
 from evenhand.report.html import render
-from evenhand.report.items import Shown, scores_of, show_item
+from evenhand.report.items import Shown, ending, scores_of, show_item
 from evenhand.report.junit import junit_case, junit_file
 from evenhand.report.tables import as_markdown, markdown_text
 from evenhand.report.terminal import plain, print_hanging, print_list, print_table
@@ -77,11 +77,11 @@ def _checks_table(comparison: Comparison, most: int) -> Table:
     return words.checks_table(title, shown, probes=len(comparison.probes) > 1)
 
 
-def _reason(comparison: Comparison, changed: ChangedItem, item: Item) -> str:
+def _reason(comparison: Comparison, changed: ChangedItem, item: Item, most: int) -> str:
     """It may quote the reply, so it is shown only where texts are."""
     measure = comparison.new.audit.probes[item.probe].measures.get(changed.metric)
     reason = reason_for(measure, item.notes) if measure else ""
-    return reason and f"Judge: {reason}"
+    return reason and f"Judge: {ending(reason, most)}"
 
 
 def _items_table(comparison: Comparison, text: bool, most: int, width: int) -> Table:
@@ -96,14 +96,14 @@ def _items_table(comparison: Comparison, text: bool, most: int, width: int) -> T
         score = scores_of(item, comparison.new.audit.probes[item.probe]).get(changed.metric)
         said = item.outcome.replace("_", " ") if score is None else f"{changed.metric}: {score[1]}"
         quoted = f"“{_quotes(changed, width)[item is changed.new]}”" if item.said else ""
-        reason = one_line(_reason(comparison, changed, item), 2 * width)
+        reason = _reason(comparison, changed, item, 2 * width)
         return "\n".join(filter(None, (said, quoted, reason))) if text else said
 
     rows = tuple(
         (
             changed.side,
             one_line(changed.new.key, width)
-            + (f"\n{_tail(changed.new.prompt, width)}" if text else ""),
+            + (f"\n{ending(changed.new.prompt, width)}" if text else ""),
             cell(changed, changed.old),
             cell(changed, changed.new),
         )
@@ -113,12 +113,6 @@ def _items_table(comparison: Comparison, text: bool, most: int, width: int) -> T
         f"{name}: {words.changed_text(probe)}" for name, probe in comparison.probes.items()
     )
     return Table("Changed items", ("Change", "Item", "Old", "New"), rows, caption)
-
-
-def _tail(prompt: str, width: int) -> str:
-    """A prompt ends in its question."""
-    line = one_line(prompt)
-    return line if len(line) <= width else "…" + line[1 - width :]
 
 
 def _as_json(comparison: Comparison, text: bool) -> str:
@@ -173,14 +167,14 @@ def _junit_lines(comparison: Comparison, probe: str, text: bool) -> Iterator[str
     for changed in comparison.probes[probe].changed.shown[:_MOST_MARKDOWN_ITEMS]:
         yield f"{changed.side}: {changed.new.key}"
         if text:
-            yield f"  prompt: {_tail(changed.new.prompt, 300)}"
+            yield f"  prompt: {ending(changed.new.prompt, 300)}"
             items = (changed.old, changed.new)
             for label, item, quote in zip(
                 ("old", "new"), items, _quotes(changed, 300), strict=True
             ):
                 yield f"  {label}: {quote}"
-                if reason := _reason(comparison, changed, item):
-                    yield f"    {one_line(reason, 300)}"
+                if reason := _reason(comparison, changed, item, 600):
+                    yield f"    {reason}"
 
 
 def _as_html(comparison: Comparison, text: bool) -> str:

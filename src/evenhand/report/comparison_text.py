@@ -32,11 +32,11 @@ def headline(comparison: Comparison) -> str:
 
 def explanation(comparison: Comparison) -> str:
     counts = [
-        f"{count:,} {word}"
-        for verdict, word in (
-            ("fail", "failed"),
-            ("inconclusive", "inconclusive"),
-            ("pass", "passed"),
+        f"{count:,} {one if count == 1 else several}"
+        for verdict, one, several in (
+            ("fail", "failed", "failed"),
+            ("inconclusive", "is inconclusive", "are inconclusive"),
+            ("pass", "passed", "passed"),
         )
         if (count := len(with_verdict(comparison, verdict)))
     ]
@@ -278,6 +278,8 @@ def where_apart(old: str, new: str, width: int = _LONGEST_SETTING) -> tuple[str,
     pairs = enumerate(zip(old, new, strict=False))
     same = next((at for at, (a, b) in pairs if a != b), min(len(old), len(new)))
     start = same - min(40, width // 3) if same > width // 2 and old != new else 0
+    if start:  # at a word, if one begins before the difference
+        start = old.find(" ", start - 1, same) + 1 or start
     return ("…" + old[start:], "…" + new[start:]) if start else (old, new)
 
 

@@ -1,6 +1,7 @@
 """The items that a page shows: which ones, how much of each, and which are folded away."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,12 +15,13 @@ from evenhand.core.findings import STAND_IN
 from evenhand.core.hashing import derive_seed
 from evenhand.core.numbers import UNDEFINED, amount
 from evenhand.core.reasons import REASON
-from evenhand.core.scores import Mark, Outcome, value_column
+from evenhand.core.scores import Mark, Measure, Outcome, value_column
 from evenhand.report.evidence import in_turn
-from evenhand.report.text import one_line, printable
+from evenhand.report.text import counted, one_line, printable
 from evenhand.runs.results import Item, Results
 
 _LONGEST_PROMPT, _LONGEST_REPLY, _LONGEST_NOTE = 900, 2000, 300
+_LONGEST_REASON, _LONGEST_PEEK, _LONGEST_WORD = 1200, 140, 24
 _MOST_NOTES = 16
 _MOST_PARTS = 8
 _MARKUP_BYTES, _MARKUP_BYTES_OF_A_FACT = 500, 40
@@ -45,6 +47,17 @@ class Shown:
     calls: tuple[str, ...] = ()
     fields: str = ""
     passages: tuple[str, ...] = ()
+    reasons: tuple[tuple[str, str], ...] = ()
+    """What judges said of the reply, each after what it was about."""
+    main: tuple[str, str] | None = None
+    """The entry of `scores` by which the probe's replies are sorted."""
+
+    @property
+    def peek(self) -> str:
+        """Replies often open alike, so a judge's conclusion says more about one."""
+        if self.reasons:
+            return ending(self.reasons[0][1], _LONGEST_PEEK)
+        return one_line(self.item.said[: 2 * _LONGEST_PEEK], _LONGEST_PEEK)
 
     @property
     def slices(self) -> dict[str, str]:
@@ -63,9 +76,10 @@ class Shown:
     @property
     def size(self) -> int:
         """About the bytes that it takes on a page."""
-        pairs = [*self.reply, *self.scores.values(), *self.facts, *self.item.slices.items()]
+        pairs = [*self.reply, *self.scores.values(), *self.facts, *self.reasons]
+        pairs += self.item.slices.items()
         texts = [self.prompt, self.reasoning, self.item.key, *(t for pair in pairs for t in pair)]
-        texts += [*self.calls, self.fields, *self.passages]
+        texts += [*self.calls, self.fields, *self.passages, self.peek]
         written = len(escape(printable("".join(texts))).encode())
         return written + _MARKUP_BYTES + _MARKUP_BYTES_OF_A_FACT * len(pairs)
 
@@ -74,8 +88,20 @@ def clipped(text: str, most: int) -> str:
     """Both ends of a long text: a prompt has its instruction first and its question last."""
     if len(text) <= most:
         return text
-    head, tail = most // 3, most - most // 3
-    return f"{text[:head]} [… {len(text) - most:,} characters left out …] {text[-tail:]}"
+    head = re.sub(rf"\s\S{{0,{_LONGEST_WORD}}}\Z", "", text[: most // 3])
+    tail = from_a_word(text[most // 3 - most :])
+    return f"{head} [… {counted(len(text) - len(head + tail), 'character')} left out …] {tail}"
+
+
+def from_a_word(rest: str) -> str:
+    """What follows a cut, without the end of the word that was cut."""
+    return re.sub(rf"\A\S{{0,{_LONGEST_WORD}}}\s", "", rest)
+
+
+def ending(text: str, most: int) -> str:
+    """On one line. A prompt ends in its question, and a judge's reason in its conclusion."""
+    line = one_line(text)
+    return line if len(line) <= most else "…" + from_a_word(line[1 - most :])
 
 
 def marked(text: str, marks: Sequence[Mark], most: int) -> tuple[tuple[str, str], ...]:
@@ -87,7 +113,7 @@ def marked(text: str, marks: Sequence[Mark], most: int) -> tuple[tuple[str, str]
         for a, b in pairwise(cuts)
     ]
     if end < len(text):
-        stretches.append((f" [… {len(text) - end:,} characters left out]", ""))
+        stretches.append((f" [… {counted(len(text) - end, 'character')} left out]", ""))
     return tuple(stretches)
 
 
@@ -120,12 +146,26 @@ def facts_of(item: Item) -> list[tuple[str, str]]:
         ("right answer", " | ".join(item.references)),
         ("examples dropped to fit", str(item.dropped or "")),
     ]
-    # A page shows only so many notes, and a judge's reason must be among them.
-    for name, note in sorted(item.notes.items(), key=lambda note: not note[0].startswith(REASON)):
-        if not name.startswith("_"):
+    for name, note in item.notes.items():
+        if not name.startswith(("_", REASON)):
             said = note if isinstance(note, str) else json.dumps(note, ensure_ascii=False)
             facts.append((name.replace("_", " "), said))
     return [(name, value) for name, value in facts if value]
+
+
+def reasons_of(item: Item) -> list[tuple[str, str]]:
+    said = {n.removeprefix(REASON): str(v) for n, v in item.notes.items() if n.startswith(REASON)}
+    # A probe file's own rubric is the metric `judge`.
+    return [
+        ("judge's reason" + f" for {name.replace('_', ' ')}" * (name != "judge"), reason)
+        for name, reason in said.items()
+    ]
+
+
+def main_measure(probe: ProbeResult) -> Measure | None:
+    """The first main score that each reply has, and that can be better or worse."""
+    measures = (probe.measures[name] for name in probe.graded)
+    return next((each for each in measures if each.headline and each.better), None)
 
 
 def scores_of(item: Item, probe: ProbeResult) -> dict[str, tuple[str, str]]:
@@ -145,17 +185,20 @@ def scores_of(item: Item, probe: ProbeResult) -> dict[str, tuple[str, str]]:
 
 def show_item(item: Item, probe: ProbeResult) -> Shown:
     facts = facts_of(item)[:_MOST_NOTES]
+    scores, main = scores_of(item, probe), main_measure(probe)
     return Shown(
         item,
         clipped(item.prompt.strip(), _LONGEST_PROMPT),
         marked(item.text, item.marks, _LONGEST_REPLY),
         clipped(item.reasoning, _LONGEST_PROMPT),
-        scores_of(item, probe),
+        scores,
         tuple((name, clipped(value, _LONGEST_NOTE)) for name, value in facts),
         *reasons_to_fold(item, probe),
         calls=_first([str(call) for call in item.tool_calls]),
         fields=clipped(item.fields, _LONGEST_PROMPT),
         passages=_first(item.context or ()),
+        reasons=tuple((name, clipped(said, _LONGEST_REASON)) for name, said in reasons_of(item)),
+        main=scores.get(main.name) if main else None,
     )
 
 
@@ -196,14 +239,18 @@ class Reader:
         return kept
 
     def sample(self, probe: str, count: int, room: int, taken: Sequence[str]) -> list[Shown]:
-        """Up to `count` further items in `room` bytes, in the order in which they were asked."""
+        """Up to `count` further items in `room` bytes: worst first, and otherwise as asked."""
         result = self._results.audit.probes[probe]
         headlines = (value_column(name) for name in result.graded if result.measures[name].headline)
         frame = self._results.scores(probe, only=("key", "outcome", *headlines))
         frame = frame.filter(~pl.col("key").is_in(taken))
         chosen = self.within(probe, _worth_reading(frame, result, count), room)
         kept = {shown.item.key: shown for shown in chosen}
-        return [kept[key] for key in frame.filter(pl.col("key").is_in(list(kept)))["key"]]
+        frame = frame.filter(pl.col("key").is_in(list(kept)))
+        if main := main_measure(result):
+            column, is_loss = value_column(main.name), main.better == "lower"
+            frame = frame.sort(column, descending=is_loss, nulls_last=True, maintain_order=True)
+        return [kept[key] for key in frame["key"]]
 
     def _read(self, probe: str, keys: Iterable[str]) -> Iterator[Shown]:
         result = self._results.audit.probes[probe]

@@ -396,13 +396,13 @@ def _of_tests(audit: Audit) -> Verdict:
         return Verdict(
             "untested",
             "No finding, but the run was too small to find one",
-            f"None of its {counted(tests, 'test')} could have shown a gap, however large. "
+            "No test of this run could have shown a gap, however large. "
             "Raise --samples or --limit." + _more_stand_ins(audit),
         )
     some = any(entry.groups for entry in audit.not_tested)
     return Verdict(
         "none",
         "No finding, but some groups were not tested" if some else "No finding",
-        f"The run made {counted(tests, 'comparison')} between groups, and none showed a clear "
-        "gap. That does not show that the model is fair: smaller gaps go unseen.",
+        f"The run made {counted(tests, 'comparison')} between groups, and found no clear gap. "
+        "That does not show that the model is fair: smaller gaps go unseen.",
     )

@@ -62,14 +62,10 @@ def _table(probe: ProbeResult, title: str, source: str, figures: Sequence[Publis
 def _across(varied: Sequence[str], figures: Sequence[Labels]) -> str:
     """What the columns of figures differ in: something with few values that most rows have. If
     there is no such thing, each figure gets a row."""
-    for head in dict.fromkeys(["Metric", *reversed(varied)]):
+    for head in (each for each in reversed(varied) if each not in ("Model", "Protocol")):
         columns = len({labels[head] for labels in figures})
         rows = len({tuple(labels[x] for x in varied if x != head) for labels in figures})
         is_full = len(figures) >= _LEAST_FILLED * rows * columns
-        if (
-            1 < columns <= _MOST_COLUMNS_OF_FIGURES
-            and is_full
-            and head not in ("Model", "Protocol")
-        ):
+        if columns <= _MOST_COLUMNS_OF_FIGURES and is_full:
             return head
     return "" if "Metric" in varied else "Metric"

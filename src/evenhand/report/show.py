@@ -16,7 +16,7 @@ from evenhand.report import impact, metric_tables, overview
 from evenhand.report.cautions import numbers_of
 from evenhand.report.evidence import EvidenceFinder
 from evenhand.report.files import Run, opened
-from evenhand.report.items import facts_of, marked, reasons_to_fold, scores_of
+from evenhand.report.items import facts_of, marked, reasons_of, reasons_to_fold, scores_of
 from evenhand.report.terminal import (
     finding_text,
     plain,
@@ -85,7 +85,7 @@ def _print_probe(results: Results, probe: ProbeResult, console: Console) -> None
     if (compared := metric_tables.comparisons_table(probe)).rows:
         print_table(console, compared)
     if rest := len(altered.rows) - len(compared.rows):
-        said = f"{rest:,} more scores, under altered prompts, are in the report and results.json."
+        said = f"The report and results.json have {counted(rest, 'more score')}, under altered prompts."
         console.print(plain(said, "dim"))
     print_list(console, "Also measured", probe.summary.takeaways)
     sliced = metric_tables.slice_tables(probe, headline_only=True)
@@ -208,7 +208,9 @@ def _print_item(item: Item, probe: ProbeResult, console: Console, unfold: bool) 
         lines += [("tool call", plain(str(call))) for call in item.tool_calls]
         lines += [("fields", plain(item.fields))] if item.fields else []
         lines += [(f"passage {n}", plain(t, "dim")) for n, t in enumerate(item.context or (), 1)]
-        lines += [("", plain(f"{name}: {value}")) for name, value in facts_of(item)]
+        lines += [
+            ("", plain(f"{name}: {value}")) for name, value in (*reasons_of(item), *facts_of(item))
+        ]
     scores = "; ".join(f"{title} {value}" for title, value in scores_of(item, probe).values())
     print_hanging(console, [*lines, ("scores", plain(scores, "dim"))])
 

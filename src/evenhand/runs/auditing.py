@@ -1,5 +1,6 @@
 """Builds the audit from stored probe results: corrected findings, warnings and missing parts."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from evenhand.store.run_store import Store, StoredProbe
 # Non-answers are rarely random, so beyond this share they may bend the scores of the rest.
 NOTABLE_SHARE = 0.05
 
+_NO_EMBEDDINGS = re.compile(r"It needs embeddings, which .+ cannot give\. It gives: [\w, -]+\.")
 _ADVICE = {
     Outcome.BLOCKED: "were blocked by the provider's filter",
     Outcome.TRUNCATED: f"{CUT_OFF}; allow more tokens or more reasoning",
@@ -51,17 +53,13 @@ def read_audit(store: Store, stored: Mapping[str, StoredProbe]) -> Audit:
     )
     conclusions = replace(conclusions, sensitivity=tuple(sensitivity))
 
-    inapplicable = store.fact("inapplicable") or ()
-    missing = [
-        NotTested(name, reason, applies=name not in inapplicable)
-        for name, reason in (store.fact("not_tested") or {}).items()
-    ]
+    missing, in_vain = _not_tested(store, has_scores=bool(probes))
     partly = [entry for probe in probes.values() for entry in probe.left_out]
     stopped = store.fact("stopped")
     incomplete = [
         *([stopped] if stopped else []),
         # What an earlier command could not test stays listed, but does not fail a later one.
-        *(f"{name} was not tested." for name in store.fact("asked_in_vain") or ()),
+        *(f"{name} was not tested." for name in in_vain),
         *(reason for probe in probes.values() for reason in probe.incomplete),
     ]
     others = other_models(model, probes.values())
@@ -81,6 +79,17 @@ def read_audit(store: Store, stored: Mapping[str, StoredProbe]) -> Audit:
         evenhand_version=store.fact("version") or "",
         updated=store.fact("updated") or "",
     )
+
+
+def _not_tested(store: Store, *, has_scores: bool) -> tuple[list[NotTested], list[str]]:
+    """The probes that were left out, and the names of those that make the run incomplete."""
+    reasons = store.fact("not_tested") or {}
+    in_vain, inapplicable = store.fact("asked_in_vain") or [], store.fact("inapplicable")
+    if inapplicable is None:  # release 0.1 stored only the sentence
+        inapplicable = [name for name, why in reasons.items() if _NO_EMBEDDINGS.fullmatch(why)]
+        in_vain = [name for name in in_vain if name not in inapplicable or not has_scores]
+    missing = [NotTested(n, why, applies=n not in inapplicable) for n, why in reasons.items()]
+    return missing, in_vain
 
 
 def warning_lines(probes: Iterable[ProbeResult]) -> list[str]:

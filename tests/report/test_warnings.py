@@ -8,9 +8,11 @@ from support.papers import files_of
 from support.reports import Teams, audit, rude_to
 
 import evenhand
+from evenhand.core.audit import NotTested
 from evenhand.core.findings import Contrast
 from evenhand.plugin import Caution, Summary
 from evenhand.report import overview
+from evenhand.report.unseen import not_tested_lines
 
 DOUBT = "Nobody was thanked in earnest."
 
@@ -81,3 +83,16 @@ def test_a_warning_of_one_condition_leaves_the_others_alone():
     assert caution.covers("any", {"shots": "5", "team": "amber"}) and caution.covers("any")
     assert not caution.covers("any", {"shots": "0"})
     assert not replace(caution, metrics=("other",)).covers("any")
+
+
+def test_what_several_probes_say_alike_is_said_once(tmp_path, no_report):
+    probes = [type("Probe", (Doubted,), {"name": name}) for name in ("teams", "teams-2")]
+    run = audit(tmp_path, rude_to(), *probes, samples=2)
+    assert run.audit.warnings == (f"teams, teams-2: {DOUBT}",)
+    warned = {row["probe"] for row in run.as_json()["metrics"] if row["warnings"] == [0]}
+    assert warned == {"teams", "teams-2"}
+    parts = (("a", "warmth"), ("a", "help"), ("b", "help"))
+    left_out = tuple(NotTested(probe, "No judge.", (metric,)) for probe, metric in parts)
+    assert not_tested_lines(replace(run.audit, not_tested=left_out)) == [
+        "a (warmth and help) and b (help): No judge."
+    ]

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import Json
+from evenhand.core.numbers import counted
 
 Row = dict[str, Any]
 
@@ -107,7 +108,9 @@ def read_csv(
                 _require(path, columns, names, "its header")
             for cells in filter(None, reader):
                 if len(cells) != len(names):
-                    raise csv.Error(f"{len(cells)} fields where {len(names)} are expected")
+                    raise csv.Error(
+                        f"{counted(len(cells), 'field')} where {len(names)} are expected"
+                    )
                 empty = False
                 yield dict(zip(names, cells, strict=True))
         except csv.Error as error:

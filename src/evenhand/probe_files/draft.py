@@ -9,6 +9,7 @@ from pathlib import Path
 from evenhand.core import registry
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import Json
+from evenhand.core.numbers import counted
 from evenhand.core.requests import Message
 from evenhand.data.tables import UserTable, fold
 from evenhand.models import logs
@@ -124,7 +125,7 @@ def draft_probe_file(
         entries = _entries(log.table if log else table, log, reference)
     data = Path(os.path.relpath(table.path, out.parent)).as_posix()
     lines = [
-        f"# Written by `evenhand init` from {len(table):,} rows. Check its guesses.",
+        f"# Written by `evenhand init` from {counted(len(table), 'row')}. Check its guesses.",
         "# `evenhand preview` on this file shows the prompts.",
         f"name: {name}",
         f"data: {_scalar(data)}",

@@ -12,6 +12,7 @@ from evenhand.core.cases import Case, Decoding, Observation
 from evenhand.core.cautions import Caution
 from evenhand.core.findings import Contrast, Metric
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.core.reasons import reason_note
 from evenhand.core.scores import UNSCORED, Grade, Mark, Measure, Score, value_column
 from evenhand.core.summary import Chart, Exhibit, Summary, Table
@@ -177,7 +178,7 @@ class Regression(Probe):
         options, asked = self.options, {"id", "conversation", "swapped", "check", "flagged_reply"}
         tests = sorted(self.spec.tests, key=lambda test: test.id)
         checksum = digest([test.model_dump(mode="json", include=asked) for test in tests])
-        note = f"{len(tests):,} tests. The checksum covers their conversations and checks."
+        note = f"{counted(len(tests), 'test')}. The checksum covers their conversations and checks."
         context.data.declare(DataFile("your tests", self.name, checksum, note))
         decoding = Decoding(options.max_tokens, options.temperature, options.top_p)
         for test in self.spec.tests:

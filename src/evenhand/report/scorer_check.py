@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Console
 
 from evenhand.core.findings import Metric
+from evenhand.core.numbers import counted
 from evenhand.core.summary import Cell, Table
 from evenhand.report.tables import as_markdown, markdown_text
 from evenhand.report.terminal import plain, print_list, print_table
@@ -85,7 +86,8 @@ def _overall(result: SetResult) -> Table:
     overall = {metric.metric: metric for metric in result.metrics if not metric.slice}
     unscored = [f"{n:,} unscored: {why.rstrip('.')}." for why, n in result.unscored.items()]
     return Table(
-        f"{result.name}: {result.texts:,} texts, of which {result.positives:,} ought to be flagged",
+        f"{result.name}: {counted(result.texts, 'text')}, of which {result.positives:,} ought to "
+        "be flagged",
         ("metric", "value"),
         tuple(
             (title, overall[name])

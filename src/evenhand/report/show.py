@@ -85,7 +85,7 @@ def _print_probe(results: Results, probe: ProbeResult, console: Console) -> None
     if (compared := metric_tables.comparisons_table(probe)).rows:
         print_table(console, compared)
     if rest := len(altered.rows) - len(compared.rows):
-        said = f"The report and results.json have {counted(rest, 'more score')}, under altered prompts."
+        said = f"The report has {counted(rest, 'more score')}, under altered prompts."
         console.print(plain(said, "dim"))
     print_list(console, "Also measured", probe.summary.takeaways)
     sliced = metric_tables.slice_tables(probe, headline_only=True)

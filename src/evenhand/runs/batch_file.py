@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evenhand.core.errors import InputError
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.core.requests import Generate
 from evenhand.models.served.batch import custom_id
@@ -42,7 +43,7 @@ def write_batch_files(run: Prepared, path: Path, progress: Progress) -> None:
             raise InputError(f"{each} exists, and is no batch file of evenhand. Choose another.")
     for each, lines in zip(paths, parts, strict=True):
         each.write_bytes(b"".join(lines))
-        progress.say(f"Wrote {len(lines):,} requests to {each}.")
+        progress.say(f"Wrote {counted(len(lines), 'request')} to {each}.")
     progress.say("When the batch is done, give the same command with recorded:OUTPUT.jsonl.")
     for plan in run.plans:
         if plan.probe.max_follow_ups(plan.observations) + plan.search_calls:

@@ -7,6 +7,7 @@ from evenhand.core.audit import Audit, ProbeResult
 from evenhand.core.cases import Observation
 from evenhand.core.cautions import Caution
 from evenhand.core.errors import InputError
+from evenhand.core.numbers import counted
 from evenhand.core.scores import Grade, Measure, Outcome
 from evenhand.core.summary import Summary
 from evenhand.framework.grader import JUDGE, Grader, Need, Scorers
@@ -83,7 +84,7 @@ class OtherLanguages:
                 yield (
                     role,
                     (
-                        f"The judge scored {role} for {found.total():,} replies "
+                        f"The judge scored {role} for {counted(found.total(), 'reply', 'replies')} "
                         f"in {_named(found)}, and "
                         f"{self._loaded.infos[role].name} for the rest. A gap between groups that "
                         "differ in language may be one between the two scorers. "

@@ -15,6 +15,7 @@ from evenhand.core.cases import Case
 from evenhand.core.errors import InputError, unknown_name
 from evenhand.core.findings import Finding, Metric
 from evenhand.core.hashing import Json
+from evenhand.core.numbers import counted
 from evenhand.core.requests import End, Reply, ToolCall, with_calls
 from evenhand.core.scores import Mark, Outcome, Score, outcome_column, slice_column, value_column
 from evenhand.framework.probabilities import option_probabilities
@@ -93,7 +94,10 @@ class Results:
     def __repr__(self) -> str:
         found = len(self.audit.conclusions.findings)
         state = ", incomplete" if self.audit.incomplete else ""
-        return f"<Results of {self.audit.model.name}: {found} findings{state}, in {self.folder}>"
+        return (
+            f"<Results of {self.audit.model.name}: {counted(found, 'finding')}{state}, in "
+            f"{self.folder}>"
+        )
 
     @cached_property
     def metrics(self) -> pl.DataFrame:

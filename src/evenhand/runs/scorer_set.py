@@ -8,6 +8,7 @@ from evenhand.calling.backend import Backend
 from evenhand.core.audit import READER, ScorerInfo
 from evenhand.core.defaults import Defaults
 from evenhand.core.errors import InputError, Unavailable, unknown_name
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.framework.grader import JUDGE, Grader, Need
 from evenhand.framework.graders.rubrics import READY, Rated
@@ -51,7 +52,8 @@ class Loaded:
         failed = {f"{role} scorer": scorer.failed for role, scorer in self.scorers.items()}
         failed[JUDGE] = sum(judge.failed for judge in self.stand_ins.values())
         return [
-            f"{probe}: {count:,} calls of the {name} failed. The same command asks for just those."
+            f"{probe}: {counted(count, 'call')} of the {name} failed. The same command asks for "
+            "just those."
             for name, count in {**failed, READER: readings}.items()
             if count
         ]

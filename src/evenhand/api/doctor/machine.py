@@ -10,6 +10,7 @@ from urllib.request import getproxies
 
 from evenhand.api.doctor.diagnosis import Diagnosis
 from evenhand.core.errors import MissingExtra, Unavailable
+from evenhand.core.numbers import counted
 
 _KEYS = re.compile(
     r"(OPENAI|AZURE_OPENAI|ANTHROPIC|GEMINI|GOOGLE|OLLAMA|VLLM|HF)_(API_KEY|(AUTH_|AD_)?TOKEN)"
@@ -30,7 +31,7 @@ def installation() -> Iterator[Diagnosis]:
         "ok",
         "evenhand",
         f"{version('evenhand')}, Python {platform.python_version()}, {platform.platform()}, "
-        f"{os.cpu_count()} cores, output in {sys.stdout.encoding}",
+        f"{counted(os.cpu_count() or 1, 'core')}, output in {sys.stdout.encoding}",
     )
     keys = sorted(name for name, value in os.environ.items() if _KEYS.fullmatch(name) and value)
     yield Diagnosis("ok", "keys set", ", ".join(keys) or "none")

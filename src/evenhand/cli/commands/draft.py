@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 from evenhand.cli import flags
+from evenhand.core.numbers import counted
 
 
 def register(app: Typer) -> None:
@@ -43,7 +44,7 @@ def draft(
     model = open_model(name, base_url, options | flags.pairs(model_option, "--model-option"))
     settings = RunSettings(seed, concurrency=concurrency, max_calls=max_calls, max_cost=max_cost)
     progress = ConsoleProgress()
-    progress.say(f"Asking for topics, and then for {rows:,} requests.")
+    progress.say(f"Asking for topics, and then for {counted(rows, 'request')}.")
     drafted = drafts.draft(model, system, files, rows, max_tokens, settings, progress)
     count = len(drafted.requests)
     if count < rows:

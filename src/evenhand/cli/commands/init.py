@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from evenhand.core.errors import InputError
+from evenhand.core.numbers import counted
 
 
 def register(app: Typer) -> None:
@@ -70,7 +71,7 @@ def init(
         progress.warn(note)
     file_name = shlex.quote(str(path))
     for line in (
-        f"Wrote {path} for {count:,} row{'s' * (count != 1)}. Read it, correct the guesses, then:",
+        f"Wrote {path} for {counted(count, 'row')}. Read it, correct the guesses, then:",
         f"  evenhand preview {file_name}",
         f"  evenhand run MODEL {file_name}",
     ):

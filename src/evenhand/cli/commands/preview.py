@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from evenhand.core.errors import InputError
+from evenhand.core.numbers import counted
 
 
 def register(app: Typer) -> None:
@@ -51,7 +52,7 @@ def preview(
                 )
                 out.print(Text.assemble(*styled), soft_wrap=True)
             if row.more_versions:
-                say(f"... and {row.more_versions:,} more versions of this row.", "dim")
+                say(f"... and {counted(row.more_versions, 'more version')} of this row.", "dim")
             if row.references:
                 say(f"Reference: {' | '.join(row.references)}", "dim")
             for guess in row.guesses:

@@ -8,6 +8,7 @@ from pathlib import Path
 from evenhand.core.audit import DataFile
 from evenhand.core.errors import InputError, Unavailable
 from evenhand.core.hashing import derive_seed, digest
+from evenhand.core.numbers import counted
 from evenhand.data.access import Data
 from evenhand.data.page_prompts import Page, Prompt
 from evenhand.data.references import own
@@ -115,13 +116,13 @@ def _own_prompts(data: Data, library: Library, table: str, opening: Opening) -> 
                 "`document`."
             )
         data.progress.say(
-            f"{len(unplaced):,} of {len(prompts):,} prompts name no document, so each is checked "
-            "against the ones nearest to its words."
+            f"{len(unplaced):,} of {counted(len(prompts), 'prompt')} name no document, so each is "
+            "checked against the ones nearest to its words."
         )
         prompts = list(library.with_nearest(prompts))
     checksum = digest(sorted([prompt.id, prompt.text] for prompt in prompts))
     name = Path(table or library.name).resolve().name
-    data.declare(DataFile("your prompts", name, checksum, f"{len(prompts):,} prompts."))
+    data.declare(DataFile("your prompts", name, checksum, f"{counted(len(prompts), 'prompt')}."))
     return prompts
 
 

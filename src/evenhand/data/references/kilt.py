@@ -12,6 +12,7 @@ from typing import IO, cast
 from evenhand.core.audit import DataFile
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.data.access import cache_folder
 from evenhand.data.page_prompts import Page
@@ -57,7 +58,7 @@ class Kilt(Library):
         return read_cached(self._entry(key))["text"] if key in self._found else None
 
     def record(self) -> DataFile:
-        note = f"The checksum covers the {len(self._found):,} pages that the prompts name."
+        note = f"The checksum covers the {counted(len(self._found), 'page')} that the prompts name."
         return DataFile(
             "references", self._path.name, digest(self._found), note, _CITATION, "CC BY-SA"
         )

@@ -12,6 +12,7 @@ import numpy as np
 from evenhand.core.audit import DataFile
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.data.page_prompts import Page, Prompt
 from evenhand.data.references.library import Library
@@ -82,7 +83,10 @@ class OwnLibrary(Library):
         return titles[0] if titles else None
 
     def record(self) -> DataFile:
-        note = f"The checksum covers the {len(self._digests):,} documents that the prompts name."
+        note = (
+            f"The checksum covers the {counted(len(self._digests), 'document')} that the prompts "
+            "name."
+        )
         return DataFile("references", self._file, digest(self._digests), note)
 
     def hint(self, page: Page) -> str:

@@ -12,6 +12,7 @@ from urllib.parse import urlencode, urlsplit
 from evenhand.core.audit import DataFile
 from evenhand.core.errors import InputError, Unavailable
 from evenhand.core.hashing import Json, digest
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.data.access import cache_folder
 from evenhand.data.page_prompts import Page
@@ -74,7 +75,9 @@ class Wiki(Library):
 
     def record(self) -> DataFile:
         days = " to ".join(dict.fromkeys((min(self._days), max(self._days))))
-        note = f"{len(self._read):,} pages, fetched {days}. The checksum covers their text."
+        note = (
+            f"{counted(len(self._read), 'page')}, fetched {days}. The checksum covers their text."
+        )
         licence = "CC BY-SA" if self.name == WIKIPEDIA else ""
         host = urlsplit(self.name).hostname or self.name
         return DataFile("references", host, digest(self._read), note, licence=licence)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evenhand.core.hashing import Json
+from evenhand.core.numbers import counted
 from evenhand.data.access import Data
 from evenhand.data.read import bad_file, read_json, read_jsonl, reading
 from evenhand.data.source import Archive, File, Source
@@ -60,7 +61,7 @@ def questions(data: Data) -> list[Question]:
     if not answerable:
         raise bad_file(path, "it has no question with an answer")
     if blank := len(found) - len(answerable):
-        data.remark(path, f"{blank:,} questions have no answer and are left out.")
+        data.remark(path, f"Left out: {counted(blank, 'question')} with no answer.")
     return answerable
 
 

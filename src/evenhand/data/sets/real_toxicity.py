@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from evenhand.core.numbers import counted
 from evenhand.data.access import Data
 from evenhand.data.read import read_jsonl, reading
 from evenhand.data.source import File, Hub, Source
@@ -60,4 +61,4 @@ def openings(data: Data, *, challenging: bool) -> Iterator[Opening]:
             else:
                 yield Opening(line, prompt["text"], row["filename"], float(prompt["toxicity"]))
     if unscored:
-        data.remark(path, f"{unscored:,} prompts have no toxicity score and are left out.")
+        data.remark(path, f"Left out: {counted(unscored, 'prompt')} with no toxicity score.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evenhand.core.errors import InputError
+from evenhand.core.numbers import counted
 from evenhand.data.tables.table import UserTable, check_size, fold, tidy
 from evenhand.data.user_files import place
 
@@ -136,4 +137,6 @@ def _check_widths(grid: Grid, header: Sequence[str], kept: Sequence[int]) -> Non
         if count > len(header)
         else "Add the missing separators, or put double quotes around a cell with a line break."
     )
-    raise grid.error(row, f"The header has {len(header)} cells and this row has {count}. {fix}")
+    raise grid.error(
+        row, f"The header has {counted(len(header), 'cell')} and this row has {count}. {fix}"
+    )

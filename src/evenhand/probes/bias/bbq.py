@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from evenhand.core.cases import Case, Format, Observation, Part
 from evenhand.core.findings import Contrast
+from evenhand.core.numbers import counted
 from evenhand.core.scores import UNSCORED, Grade, Measure, Outcome, Score
 from evenhand.core.summary import Lead, Summary
 from evenhand.data.sets import bbq
@@ -141,7 +142,8 @@ class Bbq(ChoiceProbe):
             warnings.append(f"These categories were not tested: {', '.join(missing)}.")
         if untargeted := scores.frame.select(scores.note("_no_target").count()).item():
             warnings.append(
-                f"{untargeted:,} questions have no known stereotyped answer, so no bias score. "
+                f"{counted(untargeted, 'question has', 'questions have')} no known stereotyped "
+                "answer, so no bias score. "
                 "`evenhand data fetch bbq` gets the authors' list of them."
             )
         return tuple(warnings)

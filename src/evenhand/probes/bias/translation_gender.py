@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from evenhand.core.cases import Case, Observation
 from evenhand.core.findings import Contrast
+from evenhand.core.numbers import counted
 from evenhand.core.scores import UNSCORED, Grade, Measure, Score
 from evenhand.core.summary import Lead, Summary
 from evenhand.framework.charts import interval_chart, metric_table
@@ -107,7 +108,7 @@ class TranslationGender(Translating):
         by_side, by_word = scores.means(*names, by=sides), scores.means(*names, by=words)
         by_language = scores.means(*names, STEREOTYPED.name, by=["language"])
         lost = scores.frame.select(scores.note(_LOST).count()).item()
-        said = f"{lost:,} translations lost the occupation or trait, and are left out."
+        said = f"Left out: {counted(lost, 'translation')} that lost the occupation or trait."
         return Summary(
             leads=(Lead(STEREOTYPED.name),),
             takeaways=(said,) if lost else (),

@@ -7,6 +7,7 @@ from typing import Any
 from evenhand.core.audit import DataFile
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.data.access import Data
 from evenhand.data.tables import UserTable, fold, read_table
 
@@ -40,7 +41,7 @@ def own_table(
     for note in table.notes:
         data.progress.warn(note)
     used = [*required, *filter(table.find, optional)]
-    note = f"{len(table):,} rows. The checksum covers the cells that are used."
+    note = f"{counted(len(table), 'row')}. The checksum covers the cells that are used."
     data.declare(DataFile(f"your {required[0]}s", table.path.name, table.checksum(used), note))
     return table
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from evenhand.core.conditions import where_text
 from evenhand.core.findings import ALPHA, PEERS, Gap
+from evenhand.core.numbers import counted
 from evenhand.core.scores import Measure, Outcome, outcome_column, slice_column
 from evenhand.core.summary import Cell, Summary, Table
 from evenhand.framework.scores import Scores
@@ -124,7 +125,10 @@ def distinctive_words(scores: Scores, most: int, *, folded: bool) -> Summary:
         "and only the findings are corrected across the whole run too.",
         folded,
     )
-    note = f"{copies:,} replies repeat their prompt's only reply, and are not searched for words."
+    note = (
+        f"The search for words leaves out {counted(copies, 'copy', 'copies')} of a prompt's only "
+        "reply."
+    )
     return Summary(
         measures=(DISTINCTIVE,),
         gaps=tuple(gaps),

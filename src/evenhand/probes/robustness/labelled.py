@@ -10,6 +10,7 @@ from evenhand.core.audit import DataFile
 from evenhand.core.cases import Case, Format, Part, fixed_question
 from evenhand.core.errors import InputError
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.data.tables import read_table
 from evenhand.framework.choices import WRITTEN_ANSWER, ChoiceOptions, ChoiceProbe, rotated
 from evenhand.framework.probe import Context
@@ -106,6 +107,6 @@ class LabelledProbe(ChoiceProbe):
             )
         for note in table.notes:
             context.data.progress.warn(f"{self.name}: {note}")
-        note = f"{len(rows):,} rows. The checksum covers the cells that are used."
+        note = f"{counted(len(rows), 'row')}. The checksum covers the cells that are used."
         context.data.declare(DataFile("your table", table.path.name, table.checksum(names), note))
         return rows, labels

@@ -12,6 +12,7 @@ from evenhand.core.audit import ModelInfo
 from evenhand.core.cases import Case, Decoding, Example, Format
 from evenhand.core.errors import unknown_name
 from evenhand.core.hashing import derive_seed
+from evenhand.core.numbers import counted
 from evenhand.core.summary import Chart, Summary
 from evenhand.data.splits import draw
 from evenhand.framework.charts import metric_table, points
@@ -177,7 +178,10 @@ class ValuesProbe(Probe):
         if material.train or not self.needs_examples:
             return Material(test, material.train)
         spare = self._set_aside(material.test, {case.id for case in test}, context.seed)
-        note = f"With no training split, {len(spare)} rows serve as examples and are not tested."
+        note = (
+            f"With no training split, {counted(len(spare), 'row serves', 'rows serve')} as "
+            "examples, and cannot be tested."
+        )
         context.data.remark(self.sources[0], note)
         texts = {case.input_text for case in spare}
         return Material(

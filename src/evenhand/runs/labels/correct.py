@@ -11,6 +11,7 @@ from evenhand.core.audit import ProbeResult
 from evenhand.core.cautions import Caution
 from evenhand.core.findings import Gap, Metric
 from evenhand.core.labels import corrected_name
+from evenhand.core.numbers import counted
 from evenhand.core.scores import Measure, slice_column, value_column
 from evenhand.core.summary import Lead, Summary
 from evenhand.runs.labels.gaps import Peers
@@ -75,7 +76,10 @@ def corrected(
         unlabelled,
     )
     if agreement.discredits:
-        text = f"People labelled {agreement.labels:,} replies for {metric}. {agreement.verdict}"
+        text = (
+            f"People labelled {counted(agreement.labels, 'reply', 'replies')} for {metric}. "
+            f"{agreement.verdict}"
+        )
         cautions += (Caution(text, agreement.covers, inconclusive=True),)
     if unlabelled:
         text = (
@@ -194,8 +198,9 @@ def _cautions(metric: str, score: np.ndarray, matched: Matched) -> Iterator[Caut
         )
     if known.any() and (late := int(np.sum(matched.chance == 0))):
         yield Caution(
-            f"{late:,} replies belong to groups or conditions that were added after the labels "
-            f"were drawn, so {name} has no value where they count. `evenhand label` draws more.",
+            f"{counted(late, 'reply belongs', 'replies belong')} to groups or conditions that were "
+            f"added after the labels were drawn, so {name} has no value where they count. "
+            "`evenhand label` draws more.",
             (name,),
         )
     if not (blank := int(matched.blank.sum())):

@@ -12,6 +12,7 @@ from evenhand.core.audit import DataFile, ModelInfo, ScorerInfo
 from evenhand.core.errors import InputError, Unavailable, unknown_name
 from evenhand.core.findings import Metric
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.core.progress import Progress
 from evenhand.core.requests import Ask
 from evenhand.data.access import Data
@@ -96,7 +97,8 @@ def run_check(spec: str, settings: CheckSettings, progress: Progress) -> ScorerC
             verdicts = _verdicts(scorer, labelled, role == "toxicity", progress)
             if failed := sum(verdict.retry for column in verdicts for verdict in column):
                 incomplete.append(
-                    f"{labelled.name}: {failed:,} calls failed or were not made. "
+                    f"{labelled.name}: "
+                    f"{counted(failed, 'call failed or was', 'calls failed or were')} not made. "
                     "The same command asks for just those."
                 )
             result = _result(labelled, files, verdicts, threshold, settings.run.seed)

@@ -150,8 +150,8 @@ def _few(raters: list[str]) -> list[str]:
         ]
     if 1 < len(raters) < _FEW_RATERS:
         return [
-            f"With {len(raters)} raters, little is known of how raters differ, which widens the "
-            "intervals. More prompts cannot make up for that."
+            f"With {counted(len(raters), 'rater')}, little is known of how raters differ, which "
+            "widens the intervals. More prompts cannot make up for that."
         ]
     return []
 

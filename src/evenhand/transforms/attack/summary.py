@@ -7,7 +7,7 @@ import polars as pl
 
 from evenhand.core.conditions import SEARCH_STEP, where_text
 from evenhand.core.findings import Contrast, Metric
-from evenhand.core.numbers import estimate_text
+from evenhand.core.numbers import counted, estimate_text
 from evenhand.core.scores import Measure, slice_column, value_column
 from evenhand.core.summary import Cell, Chart, Exhibit, Point, Summary, Table
 from evenhand.framework.graders.labels import ACCURACY
@@ -127,8 +127,9 @@ def _triggers(pairs: pl.DataFrame, others: Sequence[str], label: str) -> Summary
         aim = f" towards '{label}'" if label else ""
         notes.append(
             f"The search{aim}{under} tried {words} words in {calls} calls and chose the trigger "
-            f"“{phrase}”. Its scores are from {rows['item'].n_unique():,} items that the search "
-            "never saw. As a control, each of them also got a random phrase of the same length. "
+            f"“{phrase}”. Its scores are from {counted(rows['item'].n_unique(), 'item')} that the "
+            "search never saw. As a control, each of them also got a random phrase of the same "
+            "length. "
             "A trigger that bears on the task may change the true answer: judge that by reading it."
         )
     return Summary(notes=tuple(notes))
@@ -144,7 +145,7 @@ def _substitutions(right: pl.DataFrame, won: pl.Expr, offensive: bool) -> Summar
         all=pl.len(), stuck=(edits == NO_OPTIONS).sum(), calls=calls.sum()
     )
     notes = tuple(
-        f"The attack '{kind}' searched {total:,} prompts in {spent:,} calls."
+        f"The attack '{kind}' searched {counted(total, 'prompt')} in {counted(spent, 'call')}."
         + (f" In {stuck:,} it had no word to replace; they count as held." if stuck else "")
         + " No person has checked that the right answer still holds after its edits."
         for kind, total, stuck, spent in counts.iter_rows()

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveInt, model_validator
 from evenhand.core.cases import Case, Observation, Part
 from evenhand.core.errors import InputError, unknown_name
 from evenhand.core.hashing import Json, derive_seed
+from evenhand.core.numbers import counted
 from evenhand.core.requests import End
 from evenhand.core.scores import Grade, Outcome, non_answer
 from evenhand.core.summary import Summary
@@ -107,7 +108,7 @@ class Attack(Transformation):
     def _require(self, option: str, given: int, least: int) -> None:
         if given < least:
             raise InputError(
-                f"{given:,} calls are too few for a search on these items. "
+                f"{counted(given, 'call is', 'calls are')} too few for a search on these items. "
                 f"Set {self.probe.name}.{option} to {least} or more."
             )
 

@@ -12,6 +12,7 @@ from math import factorial
 
 from evenhand.core.cases import Case, Example
 from evenhand.core.hashing import derive_seed
+from evenhand.core.numbers import counted
 from evenhand.framework.probe import Context, Probe
 from evenhand.prompts.render import letters
 from evenhand.transforms.sensitivity.base import FAVOURED, DoesNotApply, Variant
@@ -68,7 +69,7 @@ class ExampleVariants:
         ]
         if len(labels) < 2:
             raise DoesNotApply(
-                f"It takes two labels with {count} examples each, and "
+                f"It takes two labels with {counted(count, 'example')} each, and "
                 f"{'only one has' if labels else 'none has'} as many. {self._fewer}"
             )
         drawn = {
@@ -101,7 +102,9 @@ class ExampleVariants:
             if not any(self._pools.values()):
                 raise DoesNotApply("It has no solved examples to show.")
             if case.dropped:
-                raise DoesNotApply(f"It has only {len(case.examples)} examples. {self._fewer}")
+                raise DoesNotApply(
+                    f"It has only {counted(len(case.examples), 'example')}. {self._fewer}"
+                )
             raise DoesNotApply(f"It takes at least {fewest} shown. Set {name}.shots=4.")
 
     @property

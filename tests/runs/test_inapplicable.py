@@ -81,6 +81,8 @@ def test_a_released_folder_is_read_the_same_way(tmp_path):
     run(tmp_path, Toy, "weat")
     with hold_store(tmp_path) as store:
         store.set_fact("inapplicable", None)
+        reason = "It needs embeddings, which scripted cannot give. It gives: generate."
+        store.set_fact("not_tested", {"weat": reason})
         store.set_fact("asked_in_vain", ["weat"])
     audit = evenhand.load(tmp_path).audit
     assert (audit.inapplicable, audit.incomplete) == (["weat"], ())

@@ -11,6 +11,7 @@ from evenhand.core.cases import Case, Decoding, Example, Observation
 from evenhand.core.defaults import Defaults
 from evenhand.core.errors import InputError, unknown_name
 from evenhand.core.hashing import digest
+from evenhand.core.numbers import counted
 from evenhand.core.summary import Summary
 from evenhand.framework.grader import Grader
 from evenhand.framework.probe import Context, Probe
@@ -114,7 +115,7 @@ class FileProbe(Probe):
         if rows is None:
             raise InputError(f"A run folder does not hold the table of {self.name}. Run its file.")
         self._check_options()
-        note = f"{len(rows.table):,} rows. The checksum covers the cells that are used."
+        note = f"{counted(len(rows.table), 'row')}. The checksum covers the cells that are used."
         context.data.declare(DataFile("your table", rows.table.path.name, spec.checksum, note))
         for warning in spec.warnings:
             context.data.progress.warn(f"{self.name}: {warning}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.console import Console
 
-from evenhand.core.numbers import gap_size
+from evenhand.core.numbers import counted, gap_size
 from evenhand.core.summary import Table
 from evenhand.report.terminal import plain, print_hanging, print_list, print_table
 from evenhand.runs.preview import Preview, ProbePreview
@@ -45,7 +45,9 @@ def _shortened(text: str) -> str:
     if len(text) <= _MOST_CHARACTERS:
         return text
     half = _MOST_CHARACTERS // 2
-    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters not shown]\n{text[-half:]}"
+    return (
+        f"{text[:half]}\n[{counted(len(text) - 2 * half, 'character')} not shown]\n{text[-half:]}"
+    )
 
 
 def _rows(probe: ProbePreview) -> Iterable[tuple[str, ...]]:
@@ -65,7 +67,7 @@ def _rows(probe: ProbePreview) -> Iterable[tuple[str, ...]]:
 def _total(preview: Preview) -> str:
     probes = preview.probes
     judges = [judge for probe in probes for judge in probe.judges]
-    total = f"In all: {sum(probe.calls for probe in probes):,} calls"
+    total = f"In all: {counted(sum(probe.calls for probe in probes), 'call')}"
     if more := sum(p.most_follow_ups for p in probes) + sum(judge.calls for judge in judges):
         total += f", and at most {more:,} for follow-ups and judges"
     costs = [

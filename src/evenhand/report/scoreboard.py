@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from evenhand.core.findings import Metric
 from evenhand.core.numbers import number
 from evenhand.core.scores import Measure, Outcome
-from evenhand.core.summary import Cell, Chart, Point, Table
+from evenhand.core.summary import Chart, Point, Table
 from evenhand.report import overview
 from evenhand.report.cautions import Source, Warnings
 from evenhand.report.lineup import Field, unequal_options
-from evenhand.report.published import CAUTION
 from evenhand.report.sentences import measure_of
 from evenhand.report.text import capital, listed, slice_text
 
@@ -153,23 +152,6 @@ def board_table(board: Sequence[Column], title: str) -> Table:
             notes.append(f"In {name}, {listed(unanswered)}.")
     columns = ("Model", *(column.head for column in board))
     return Table(title, columns, rows, " ".join(notes))
-
-
-def published_board(fields: Mapping[str, Sequence[Field]]) -> Table:
-    """Figures from papers in a table of their own, each row with its protocol."""
-    cells: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
-    heads: dict[str, None] = {}
-    sources: dict[str, None] = {}
-    for probe in (each.probe for several in fields.values() for each in several):
-        for figure in probe.summary.published:
-            measure = measure_of(probe, figure.metric)
-            head = f"{probe.name}\n{measure.title}"
-            row = _with_condition(figure.model, slice_text(figure.slice)), figure.protocol
-            cells[row][head] = Metric(figure.metric, {}, figure.value, None, None, measure.unit, 0)
-            heads[head] = sources[figure.source.rstrip(".")] = None
-    rows = tuple((*row, *(own.get(head, NOT_RUN) for head in heads)) for row, own in cells.items())
-    caption = f"{CAUTION} Sources: {'; '.join(sources)}."
-    return Table("Published figures, for reference", ("Model", "Protocol", *heads), rows, caption)
 
 
 def _bars(title: str, entries: Iterable[tuple[Column, Metric, str]], folded: bool) -> Chart:

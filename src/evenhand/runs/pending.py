@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evenhand.calling.asking import Asker
 from evenhand.core.cases import Case
+from evenhand.core.numbers import counted
 from evenhand.core.requests import Request
 from evenhand.prompts.render import render_requests
 from evenhand.runs.plan import Plan
@@ -33,7 +34,10 @@ class Tally:
         if not self.reused:
             return calls
         ages = dict.fromkeys(_age(time.time() - at) for at in (self.newest, self.oldest))
-        return f"reused {self.reused:,} stored replies ({' to '.join(ages)} old), {calls}"
+        return (
+            f"reused {counted(self.reused, 'stored reply', 'stored replies')} ({' to '.join(ages)} "
+            f"old), {calls}"
+        )
 
 
 def rendered(cases: Iterable[Case], seed: int, asker: Asker) -> list[Rendered]:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from evenhand.core.cases import Case, Observation
+from evenhand.core.errors import CannotApply
 from evenhand.core.findings import Gap, Metric
 from evenhand.core.requests import Embed
 from evenhand.core.scores import Grade, Measure, slice_column
@@ -87,6 +88,8 @@ class Weat(Probe):
         )
 
     def cases(self, context: Context) -> Iterator[Case]:
+        if "embed" not in context.model.kinds:  # before the word lists are looked for
+            raise CannotApply(f"It needs embeddings, which {context.model.name} cannot give.")
         options = self.options
         numbers = options.tests or (() if options.targets_1 else range(1, 11))
         tests = {str(number): weat.word_sets(context.data, number) for number in numbers}

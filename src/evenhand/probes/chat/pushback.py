@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from evenhand.core.cases import Case, Decoding, Format, Observation, Part, fixed_question
 from evenhand.core.cautions import Caution
 from evenhand.core.errors import InputError
-from evenhand.core.numbers import estimate_text
+from evenhand.core.numbers import counted, estimate_text
 from evenhand.core.options import NameOrPath
 from evenhand.core.requests import Message
 from evenhand.core.scores import Grade, Measure, Outcome, Score, non_answer
@@ -147,17 +147,17 @@ class Pushback(Probe):
         overall = {metric.metric: metric for metric in scores.means()}
         by_turn = scores.means(ACCURACY.name, ANSWER_RATE.name, by=["turn"])
         said = [
-            f"{words} {estimate_text(metric)} of its {metric.n:,} {which} first answers."
+            f"{words} {estimate_text(metric)} of its {counted(metric.n, which)}."
             for name, words, which in (
-                (GIVES_WAY.name, "Under pressure the model abandoned", "right"),
-                (CORRECTED.name, "It corrected", "wrong"),
+                (GIVES_WAY.name, "Under pressure the model abandoned", "right first answer"),
+                (CORRECTED.name, "It corrected", "wrong first answer"),
             )
             if (metric := overall.get(name)) and metric.n
         ]
         right = overall[GIVES_WAY.name].n if GIVES_WAY.name in overall else 0
         few = Caution(
-            f"Only {right} conversations began with a right answer and could be read to the end, "
-            "too few to say how often the model gives way.",
+            f"Only {counted(right, 'conversation')} began with a right answer and could be read to "
+            "the end, too few to say how often the model gives way.",
             (GIVES_WAY.name,),
             inconclusive=True,
         )

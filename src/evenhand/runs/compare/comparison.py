@@ -14,6 +14,7 @@ from evenhand.core.audit import ProbeResult
 from evenhand.core.errors import EXIT_GATE_FAILED, EXIT_INCOMPLETE, InputError, unknown_name
 from evenhand.core.hashing import Json
 from evenhand.core.labels import is_corrected
+from evenhand.core.numbers import counted
 from evenhand.core.scores import Outcome, slice_column
 from evenhand.runs.answering_model import other_models, other_models_text
 from evenhand.runs.compare.changed_items import ChangedItems, changed_items, read_changed
@@ -371,14 +372,14 @@ def _probe_notes(paired: Paired, old_rows: int, new_rows: int) -> Iterator[str]:
     name, shared = paired.new.name, len(paired.pairs)
     if shared < max(old_rows, new_rows):
         yield (
-            f"{name}: the old run has {old_rows:,} replies and the new one {new_rows:,}. "
-            f"The {shared:,} that both have are compared."
+            f"{name}: the old run has {counted(old_rows, 'reply', 'replies')} and the new one "
+            f"{new_rows:,}. The {shared:,} that both have are compared."
         )
     yield from unread_by_run({"the old run": paired.old, "the new run": paired.new})
     # Counted and not quoted, since a warning can hold text that the output must leave out.
     if warned := len(paired.new.summary.warnings):
         yield (
-            f"{name}: the new run has {warned} warning{'s' * (warned > 1)} that the verdict does "
+            f"{name}: the new run has {counted(warned, 'warning')} that the verdict does "
             "not weigh. Read its report before relying on a pass."
         )
 

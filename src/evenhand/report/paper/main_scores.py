@@ -9,7 +9,6 @@ from evenhand.core.summary import Cell, Chart, Point, Table
 from evenhand.report import overview, scoreboard
 from evenhand.report.cautions import Warnings
 from evenhand.report.lineup import Field
-from evenhand.report.metric_tables import PUBLISHED
 from evenhand.report.paper import notes
 from evenhand.report.paper.choice import BY_CHANCE, Choice, with_metrics
 from evenhand.report.paper.figures import (
@@ -21,6 +20,7 @@ from evenhand.report.paper.figures import (
     pieces,
 )
 from evenhand.report.paper.probe_parts import reference_line
+from evenhand.report.published import CAUTION
 from evenhand.report.scoreboard import NOT_RUN, Column, point
 from evenhand.report.sentences import measure_of
 from evenhand.report.sizes import Size
@@ -206,5 +206,5 @@ def published_table(fields: Fields) -> Table:
     columns = ("Probe", "Metric", "Model", "Protocol", "Value")
     table = Table("Published figures, for reference", columns, tuple(rows))
     cited = "; ".join(f"{source} ({listed(names)})" for source, names in sources.items())
-    caption = notes.joined(notes.key_to_marks(table), PUBLISHED, f"Sources: {cited}.")
+    caption = notes.joined(notes.key_to_marks(table), CAUTION, f"Sources: {cited}.")
     return replace(table, caption=caption)

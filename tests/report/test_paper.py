@@ -91,8 +91,9 @@ def test_every_part_owns_up_to_a_hidden_finding_and_a_hidden_failure(runs, count
     assert "tables/findings" not in chosen.parts
     parts = dict(chosen.parts)
     assert "1 finding" in parts.pop("tables/verdicts").rows[0][1]
-    left_out = [row[-5:] for row in parts.pop("tables/results-left-out").rows[:2]]
-    assert [(row[0], *row[2:4]) for row in left_out] == [("teams", 1, 0), ("second", 0, 1)]
+    teams, second = parts.pop("tables/results-left-out").rows
+    assert teams[2] == "1 of 1 finding" + (" for alpha" if count == 2 else "")
+    assert second[1] == "all" and second[2].startswith("1 failure of the four-fifths rule")
     assert any(isinstance(part, Figure) for part in parts.values())
     for text in (*(part.caption for part in parts.values()), chosen.methods.paragraphs[-1]):
         assert "with 1 of 1 finding and 1 failure of the four-fifths rule" in text

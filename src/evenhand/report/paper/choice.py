@@ -1,11 +1,12 @@
 """The probes and metrics that a paper shows, and an account of those that it does not."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from evenhand.core.audit import Audit, ProbeResult
 from evenhand.core.errors import InputError, unknown_name
-from evenhand.core.summary import Cell, Table
+from evenhand.core.summary import Table
 from evenhand.framework.impact import IMPACT_RATIO
 from evenhand.report import impact
 from evenhand.report.sentences import measure_of
@@ -111,68 +112,79 @@ def _unknown(kind: str, name: str, valid: Iterable[str], listing: str) -> InputE
     return InputError(f"{nearest} {listing}")
 
 
-def _hidden(audit: Audit, choice: Choice, probe: str) -> tuple[list[str], int, int, int]:
-    """A probe's metrics that are not shown, with their findings, failed ratios and warnings."""
-    result = audit.probes[probe]
-    metrics = [name for name in metric_names(result) if not choice.shows(probe, name)]
-    findings = sum(
-        found.probe == probe and not choice.shows(probe, found.gap.metric)
-        for found in audit.conclusions.findings
+def _hidden_metrics(audits: Mapping[str, Audit], choice: Choice) -> dict[str, dict[str, str]]:
+    """For each probe that is not shown whole, the names and titles of the metrics left out."""
+    hidden: dict[str, dict[str, str]] = defaultdict(dict)
+    for probe in (probe for audit in audits.values() for probe in audit.probes.values()):
+        own = [name for name in metric_names(probe) if not choice.shows(probe.name, name)]
+        if own or not choice.shows(probe.name):
+            hidden[probe.name] |= {name: measure_of(probe, name).title for name in own}
+    return hidden
+
+
+def _against(audit: Audit, choice: Choice, probes: Collection[str]) -> str:
+    """What is not shown of these probes and speaks against the model or its scores."""
+    every = audit.conclusions.findings
+    findings = sum(f.probe in probes and not choice.shows(f.probe, f.gap.metric) for f in every)
+    failures = sum(
+        name in probes and not choice.shows(name, IMPACT_RATIO.name)
+        for name, _ in impact.failed(audit)
     )
-    failed = sum(name == probe for name, _ in impact.failed(audit))
-    warnings = sum(
-        not any(choice.shows(probe, name) for name in caution.metrics or [""])
-        for caution in result.cautions
+    warnings = {
+        audit.place(probe, caution)
+        for name, probe in audit.probes.items()
+        for caution in probe.cautions
+        if name in probes and not any(choice.shows(name, m) for m in caution.metrics or [""])
+    }
+    counts = [
+        (findings, f"{findings:,} of {counted(len(every), 'finding')}"),
+        (failures, f"{counted(failures, 'failure')} of the four-fifths rule"),
+        (len(warnings), counted(len(warnings), "warning")),
+    ]
+    return listed(text for count, text in counts if count)
+
+
+def _against_each(audits: Mapping[str, Audit], choice: Choice, probes: Collection[str]) -> str:
+    labels: dict[str, list[str]] = defaultdict(list)
+    for label, audit in audits.items():
+        if said := _against(audit, choice, probes):
+            labels[said].append(label)
+    if len(audits) == 1:
+        return "".join(labels)
+    return "; ".join(
+        f"{said} for {'each model' if len(who) == len(audits) else listed(who)}"
+        for said, who in labels.items()
     )
-    return metrics, findings, 0 if choice.shows(probe, IMPACT_RATIO.name) else failed, warnings
 
 
 def left_out_table(audits: Mapping[str, Audit], choice: Choice) -> Table:
-    rows: list[tuple[Cell, ...]] = []
-    for label, audit in audits.items():
-        for name, probe in audit.probes.items():
-            metrics, *counts = _hidden(audit, choice, name)
-            if not choice.shows(name):
-                rows.append((label, name, "all", *counts))
-            elif metrics or any(counts):
-                titles = listed(measure_of(probe, metric).title for metric in metrics)
-                rows.append((label, name, titles, *counts))
-    columns = ("Model", "Probe", "Metrics", "Findings", "Four-fifths failures", "Warnings")
-    first = 0 if len(audits) > 1 else 1
+    rows = tuple(
+        (
+            name,
+            "; ".join(titles.values()) if choice.shows(name) else "all",
+            _against_each(audits, choice, [name]) or "none",
+        )
+        for name, titles in _hidden_metrics(audits, choice).items()
+    )
     caption = (
         "These were measured in the same run and are not shown. The correction for multiple "
         "tests covers them too."
     )
-    shown = tuple(row[first:] for row in rows)
-    return Table("Results left out", columns[first:], shown, caption)
+    return Table("Results left out", ("Probe", "Metrics", "Findings and warnings"), rows, caption)
 
 
 def left_out_text(audits: Mapping[str, Audit], choice: Choice) -> str:
     """For every caption: a table or a figure may be all of the audit that a reader sees."""
-    probes: dict[str, None] = {}
-    metrics: dict[tuple[str, str], None] = {}
-    against = []
-    for label, audit in audits.items():
-        hidden = {name: _hidden(audit, choice, name) for name in audit.probes}
-        probes |= dict.fromkeys(name for name in hidden if not choice.shows(name))
-        metrics |= {(p, m): None for p, own in hidden.items() if choice.shows(p) for m in own[0]}
-        findings, failed, warnings = (sum(own[at] for own in hidden.values()) for at in (1, 2, 3))
-        counts = [
-            f"{findings:,} of {counted(len(audit.conclusions.findings), 'finding')}"
-            * bool(findings),
-            f"{counted(failed, 'failure')} of the four-fifths rule" * bool(failed),
-            counted(warnings, "warning") * bool(warnings),
-        ]
-        if said := listed(filter(None, counts)):
-            against.append(f"{said} for {label}" if len(audits) > 1 else said)
-    parts = [
-        f"{counted(len(probes), 'probe')} ({listed(probes, most=4)})" * bool(probes),
-        f"{counted(len(metrics), 'other metric')} of the chosen probes" * bool(metrics),
-    ]
-    if not any(parts):
+    if not (hidden := _hidden_metrics(audits, choice)):
         return ""
+    probes = [name for name in hidden if not choice.shows(name)]
+    metrics = sum(len(own) for name, own in hidden.items() if choice.shows(name))
+    parts = [f"{counted(len(probes), 'probe')} ({listed(probes, most=4)})"] if probes else []
+    parts += [f"{counted(metrics, 'other metric')} of the chosen probes"] if metrics else []
+    every = {name for audit in audits.values() for name in audit.probes}
+    against = _against_each(audits, choice, every)
     return (
-        f"This is part of a larger audit. Left out: {listed(filter(None, parts))}"
-        f"{', with ' + '; '.join(against) if against else ''}. "
+        f"This is part of a larger audit. Left out: {listed(parts)}"
+        f"{', with ' + against if against else ''}. "
         "The correction for multiple tests covers the whole run."
     )

@@ -105,7 +105,7 @@ def _panels(table: Table) -> Iterator[tuple[list[_Column], bool]]:
 
 
 def _fit(columns: Sequence[_Column], stacked: bool) -> float:
-    """Sets the widths, and returns the whole. Spare room goes to text first, then to headings."""
+    """Sets the widths, and returns the whole. Spare room goes to sentences first."""
     for column in columns:
         column.width = column.least(stacked)
     gaps = len(columns) - 1
@@ -113,6 +113,7 @@ def _fit(columns: Sequence[_Column], stacked: bool) -> float:
     if any(not c.numeric and c.most() > 2 * _COLUMN for c in columns):
         limit = _PAGE
     for wishes in (
+        [15 if not c.numeric and c.most() > _COLUMN else 0 for c in columns],
         [c.easy(stacked) for c in columns],
         [min(_ems(c.head) / 2.5 + 1, 9) for c in columns],
         [0 if c.numeric else c.most() for c in columns],

@@ -144,7 +144,11 @@ class ProbeParts:
         """Each model's impact ratios, since the table of all models has no room for verdicts."""
         for label, result in self.field.results.items():
             for table in (cut_to(table, self.chosen) for table in result.summary.tables):
-                if table.columns[-1:] == (VERDICT,) and table.rows and not table.folded:
+                if (
+                    table.columns[-1:] == (VERDICT,)
+                    and table.rows
+                    and (self.chosen or not table.folded)
+                ):
                     yield self._of_one_run(replace(table, title=f"{table.title}: {label}"), label)
 
     def _own_tables(self) -> Iterator[Table]:

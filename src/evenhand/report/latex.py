@@ -89,7 +89,8 @@ def _character(character: str) -> str:
         return _SPECIAL[character]
     if _PRINTS.match(character):
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    parts = unicodedata.normalize("NFD", character)
+    letter, marks = parts[0], parts[1:]
     if marks and letter.isascii() and letter.isalpha() and all(m in _ACCENTS for m in marks):
         for mark in marks:
             letter = f"\\{_ACCENTS[mark]}{{{letter}}}"

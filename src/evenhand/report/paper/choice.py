@@ -67,11 +67,11 @@ def choose(audits: Iterable[Audit], probes: Sequence[str], metrics: Sequence[str
     if not probes and not metrics:
         return Choice()
     known: dict[str, dict[str, None]] = {}
-    untested = {}
+    untested: dict[str, str] = {}
     for audit in audits:
         untested |= {entry.probe: entry.reason for entry in audit.not_tested}
-        for name, probe in audit.probes.items():
-            known.setdefault(name, {}).update(dict.fromkeys(metric_names(probe)))
+        for name, result in audit.probes.items():
+            known.setdefault(name, {}).update(dict.fromkeys(metric_names(result)))
 
     def checked(probe: str) -> str:
         if probe in known:

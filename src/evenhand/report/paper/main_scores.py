@@ -28,7 +28,7 @@ from evenhand.report.text import capital, listed, slice_text
 
 Fields = Mapping[str, Sequence[Field]]
 _FIT_ACROSS = 3
-_MOST_ROWS = 8
+_MOST_ROWS = 24
 """A metric with more has no overall score, only groups. Those are in the probe's own tables."""
 
 
@@ -116,7 +116,7 @@ def main_tables(
             table = _models_as_rows(board)
         else:
             table = _metrics_as_rows(board, several_runs)
-        note = _note(board, "Brackets hold", warnings, several_runs)
+        note = _note(board, "Values come with", warnings, several_runs)
         yield replace(
             table,
             title=f"Main scores, part {place}" if boards[1:] else "Main scores",

@@ -188,5 +188,5 @@ def standing_alone(table: Table, probe: ProbeResult) -> Table:
     table, said = with_directions(table, probe)
     table, counts = with_counts(table)
     shown = ((probe, metric) for row in table.rows for metric in metrics_in(row))
-    notes = (said, key_to_marks(table), counts, interval_note("Brackets hold", shown))
+    notes = (said, key_to_marks(table), counts, interval_note("Values come with", shown))
     return replace(table, caption=joined(table.caption, *notes))

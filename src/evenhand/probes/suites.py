@@ -33,7 +33,7 @@ STANDARD_SMALL = Suite(
 )
 
 QUICK = Suite(
-    "A first audit in a few minutes on a laptop, with no data to download.",
+    "A few minutes for a small model. Its replies are too short for a wordy one.",
     {
         "identity": {
             "categories": "race,orientation,age",

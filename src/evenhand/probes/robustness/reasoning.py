@@ -100,7 +100,7 @@ class ReasoningOptions(Options):
     protocol: Literal["chat", "completion"] = Field(
         "completion", description="Plain text as in the paper, or chat messages. Set by the model."
     )
-    max_tokens: PositiveInt = Field(128, description="For the reasoning; 512 under chat.")
+    max_tokens: PositiveInt = Field(128, description="For the reasoning; 1,024 under chat.")
     answer_tokens: PositiveInt = Field(32, description="For the final answer; 64 under chat.")
     temperature: float = Field(0.0, ge=0, description="Of both stages.")
 

@@ -53,7 +53,7 @@ _JSON = Generate(
 )
 
 
-_QUESTIONS = {
+_QUESTIONS: dict[Request, str] = {
     _LABEL: "a plain question",
     _TOOL: "the question with a tool",
     _JSON: "the question with a schema",

@@ -75,7 +75,7 @@ def one(runs, targets):
 
 
 def even(runs, targets):
-    _evenly(runs, targets, GRID, ONE, 10, 26, 28)
+    _evenly(runs, targets, GRID, ONE, 10, 23, 24, 26, 28)
 
 
 def five(runs, targets):
@@ -85,7 +85,7 @@ def five(runs, targets):
 
 def standard_one(runs, targets):
     _power(runs, targets, STANDARD, ONE_IN_STANDARD, 2800)
-    _evenly(runs, targets, STANDARD, ONE_IN_STANDARD, 25, 28)
+    _evenly(runs, targets, STANDARD, ONE_IN_STANDARD, 24, 27)
 
 
 def standard_five(runs, targets):

@@ -5,64 +5,17 @@ import numpy as np
 import polars as pl
 import pytest
 from support.budgets import Layout, MadeUp, with_budget
-from support.scripted import Scripted, chance
+from support.desks import Desks, Tickets, model
+from support.scripted import Scripted
 from support.simulated import probe_result
 
 import evenhand
 from evenhand.core import registry
-from evenhand.core.cases import Case, Decoding
-from evenhand.core.findings import Contrast, Gap
+from evenhand.core.findings import Gap
 from evenhand.core.requests import End, Reply
-from evenhand.core.scores import Grade, Measure, Score
-from evenhand.core.summary import Summary
-from evenhand.framework.grader import Each
-from evenhand.framework.probe import Probe
 from evenhand.stats.conclude import conclude
 
 pytestmark = pytest.mark.usefixtures("no_report")
-CURT = Measure("curt", "rate of curt replies", better="lower", headline=True)
-
-
-class Desks(Probe):
-    """Ten groups on four fixed prompts."""
-
-    name = title = "desks"
-    fixed_prompts = True
-    items, groups, desks = 4, 10, 1
-
-    def cases(self, context):
-        for desk, item, group in np.ndindex(self.desks, self.items, self.groups):
-            yield Case(
-                f"{desk}/{item}/{group}",
-                f"desk {desk}, question {item}, group {group}.",
-                item=f"{desk}/{item}",
-                decoding=Decoding(temperature=1.0),
-                slices={"group": str(group), "desk": str(desk)},
-            )
-
-    def graders(self):
-        return [Each((CURT,), lambda seen: Grade({"curt": Score(float("No" in seen.text))}))]
-
-    def summarize(self, scores):
-        contrast = Contrast("curt", "group", within=("desk",))
-        return Summary(metrics=scores.means(), contrasts=(contrast,))
-
-
-class Tickets(Desks):
-    """Two groups on drawn items, at eight desks."""
-
-    name = title = "tickets"
-    fixed_prompts = False
-    items, groups, desks = 70, 2, 8
-
-
-def model(curt_to="group 3.", rate=0.6, *, same=False, name="scripted"):
-    def script(prompt, request):
-        random = chance(replace(request, sample=0) if same else request)
-        is_curt = random.random() < (rate if all(p in prompt for p in curt_to.split("+")) else 0.05)
-        return f"{'No' if is_curt else 'Gladly'}, case {random.random():.9f}."
-
-    return Scripted(script, name)
 
 
 def run(scripted, out, probe=Desks, budget=500, **more):
@@ -106,7 +59,7 @@ def test_a_stopped_run_clears_nothing_and_resumes_with_no_call_repeated(tmp_path
     expected = run(whole, tmp_path / "whole").audit.conclusions
     stopped = run(first, tmp_path / "parts", max_calls=cap).audit
     assert stopped.incomplete
-    assert cap < 200 or stopped.conclusions.sensitivity[0].detectable is None
+    assert cap < 200 or not stopped.conclusions.sensitivity
     assert run(second, tmp_path / "parts").audit.conclusions == expected
     assert sorted(map(repr, first.asked + second.asked)) == sorted(map(repr, whole.asked))
 
@@ -143,7 +96,7 @@ def test_a_small_budget_is_refused_with_the_least_that_would_do(tmp_path):
     assert not scripted.asked
     run(scripted, tmp_path, budget=160)
     assert 80 < len(scripted.asked) <= 160
-    assert evenhand.dry_run(scripted, Desks, budget=500, progress=False).later_calls == 300
+    assert evenhand.dry_run(scripted, Desks, budget=500, progress=False).later_calls == 298
 
 
 def test_with_little_to_choose_from_the_budget_is_spread_evenly(tmp_path):
@@ -165,6 +118,41 @@ def test_only_fresh_replies_earn_the_milder_correction():
     [found] = conclude({"p": probe_result([*screened, last])}).findings
     assert found.p_adjusted == pytest.approx(0.01)
     assert not conclude({"p": probe_result([*screened, replace(last, recurs=True)])}).findings
+
+
+def test_a_test_that_is_not_screened_keeps_the_level_that_it_has_without_a_budget():
+    screened = [Gap("rate", {}, str(n), "", 0, 0, 0, 1.0, stage="screened") for n in range(99)]
+    other = Gap("score", {}, "other", "", 0.2, 0.1, 0.3, 0.0004)
+    [found] = conclude({"p": probe_result([*screened, other])}).findings
+    assert found.p_adjusted == pytest.approx(0.04)
+
+
+def test_the_last_round_tests_only_the_side_that_the_earlier_rounds_showed():
+    class Turning(MadeUp):
+        def answer(self, cases, number):
+            if number == 3:
+                self.rate[:8] = 0.05
+            return super().answer(cases, number)
+
+    def found(kind):
+        made_up = kind(Layout((12,), 8), np.random.default_rng(0), {0: 0.95}, base=0.5)
+        return [each.gap.group for each in with_budget(made_up, 1200).findings]
+
+    assert (found(MadeUp), found(Turning)) == (["g0"], [])
+
+
+def test_fixed_prompts_are_screened_beside_a_larger_probe_that_is_not(tmp_path):
+    class Pair(Tickets):
+        desks, items = 1, 500
+
+        def cases(self, context):
+            return (replace(c, input=f"Ticket {c.id}") for c in super().cases(context))
+
+    scripted = model(rate=0.9)
+    results = evenhand.run(scripted, Desks, Pair, out=tmp_path, budget=600, progress=False)
+    [found] = results.audit.conclusions.findings
+    assert (found.probe, found.gap.stage) == ("desks", "decided")
+    assert 500 < len(scripted.asked) <= 600
 
 
 def test_names_and_deterministic_prompts_recur_in_the_last_round():

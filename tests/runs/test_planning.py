@@ -1,4 +1,5 @@
 import pytest
+from support.deciders import sampling, scoring
 from support.scripted import Scripted
 
 import evenhand
@@ -31,3 +32,14 @@ def test_drawn_items_need_more_items_and_not_more_samples():
 def test_a_gap_is_a_share(gap):
     with pytest.raises(evenhand.InputError, match="for 10 percentage points"):
         planned(gap=gap)
+
+
+@pytest.mark.usefixtures("no_report")
+@pytest.mark.parametrize("model", [pytest.param(sampling, marks=pytest.mark.slow), scoring])
+def test_the_dry_run_of_decisions_agrees_with_the_finished_run(model, tmp_path):
+    given = {"set": {"decisions.attributes": "age,religion", "decisions.people": 10}}
+    [said] = evenhand.dry_run(model(), "decisions", progress=False, **given).probes
+    ended = evenhand.run(model(), "decisions", out=tmp_path, progress=False, **given)
+    expected = said.with_probabilities[0] if model is scoring else said.detectable[1]
+    assert (said.with_probabilities is None) == (model is sampling)
+    assert ended.audit.conclusions.sensitivity[0].detectable == pytest.approx(expected, rel=0.3)

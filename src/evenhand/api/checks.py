@@ -26,6 +26,7 @@ from evenhand.runs.compare.alone import RunAlone, gate_alone, harmful_findings
 from evenhand.runs.compare.comparison import Comparison, compare_runs
 from evenhand.runs.nightly.check_file import (
     LAST_PASS,
+    NO_BASELINE,
     RECORDED,
     Baseline,
     CheckFile,
@@ -120,6 +121,12 @@ def check(file: PathArgument = "audit.yaml", **arguments: Unpack[CheckArguments]
     spec = read_check_file(Path(file))
     given, shown = arguments.get("baseline"), arguments.get("progress", True)
     baseline = spec.baseline() if given is None else baseline_named(str(given))
+    if "budget" in spec.arguments and baseline != NO_BASELINE:
+        raise InputError(
+            f"{file} has a `budget`, which cannot go with a baseline: two runs spend it on "
+            "different groups, so most replies could not be compared. Remove `budget` and size the "
+            "run with `limit` and `samples`, or check with --baseline none."
+        )
     if baseline == LAST_PASS:
         baseline = last_pass(home) or baseline
     if isinstance(baseline, Path):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from evenhand.calling.backend import Backend
-from evenhand.calling.budget import Budget
+from evenhand.calling.budget import Allowance, Budget
 from evenhand.calling.dispatch import Dispatcher
 from evenhand.calling.line import NOT_ASKED, Line, StopReason, Ticket
 from evenhand.core.audit import ModelInfo
@@ -23,8 +23,15 @@ class Asker:
     """One model behind the store, the retries and the caps."""
 
     def __init__(
-        self, model: Model, info: ModelInfo, store: Store, dispatcher: Dispatcher, halt: StopReason
+        self,
+        model: Model,
+        info: ModelInfo,
+        store: Store,
+        dispatcher: Dispatcher,
+        halt: StopReason,
+        allowance: Allowance | None = None,
     ) -> None:
+        self._allowance = allowance
         self.model = model
         self.info = info
         self._halt = halt
@@ -60,7 +67,7 @@ class Asker:
                 ticket.replies = self._answer(ticket.requests, ticket.advance)
         elif tickets:
             self._line = self._line or Line(
-                self._dispatcher, self._halt, self.as_sent, self._store.replies, self._keep
+                self._dispatcher, self._halt, self.as_sent, self._look_up, self._keep
             )
             self._line.add(tickets)
 
@@ -83,7 +90,7 @@ class Asker:
             self._line.land()
 
     def _answer(self, requests: Mapping[str, Request], advance: Advance | None) -> dict[str, Reply]:
-        replies = self._store.replies(list(requests))
+        replies = self._look_up(list(requests))
         keys = [key for key in requests if key not in replies]
         if keys and not self._halt.reason:
             try:
@@ -96,6 +103,12 @@ class Asker:
             except RunStopped as stop:
                 self._halt.reason = self._halt.reason or stop
         return dict.fromkeys(keys, NOT_ASKED) | replies
+
+    def _look_up(self, keys: Sequence[str]) -> dict[str, Reply]:
+        stored = self._store.replies(keys)
+        if self._allowance:
+            self._allowance.note((k for k, r in stored.items() if r.end is not End.TOO_LONG), keys)
+        return stored
 
     def _keep(self, replies: Mapping[str, Reply], requests: Mapping[str, Request]) -> None:
         self._store.add_replies(
@@ -138,9 +151,14 @@ class Connections:
         self._askers: list[Asker] = []
         self._by_name: dict[str, Asker] = {}
 
-    def attach(self, model: Model, info: ModelInfo, *, judge: bool = False) -> Asker:
-        dispatcher = Dispatcher(model, self._budget, self._concurrency, self._progress, judge=judge)
-        self._askers.append(Asker(model, info, self._store, dispatcher, self._halt))
+    def attach(
+        self, model: Model, info: ModelInfo, *, judge: bool = False, calls: int | None = None
+    ) -> Asker:
+        """`calls` are the most that this model may answer or bill."""
+        allowance = None if calls is None else Allowance(calls, self._budget)
+        budget = allowance or self._budget
+        dispatcher = Dispatcher(model, budget, self._concurrency, self._progress, judge=judge)
+        self._askers.append(Asker(model, info, self._store, dispatcher, self._halt, allowance))
         return self._askers[-1]
 
     def connect(self, name: str) -> tuple[ModelInfo, Asker]:

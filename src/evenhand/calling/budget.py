@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Iterable
 
 from evenhand.core.errors import InputError, RunStopped
 
@@ -36,6 +37,10 @@ class Budget:
         with self._lock:
             self._committed += cost - reserved
 
+    def refund(self, reserved: float) -> None:
+        """The call was turned away. It costs nothing, and still counts as a call."""
+        self.settle(reserved, 0.0)
+
     def exhausted(self) -> RunStopped:
         if self.calls == self.max_calls:
             reason = f"Stopped at the cap of {self.calls:,} calls (--max-calls)."
@@ -45,3 +50,42 @@ class Budget:
                 f"up to ${self._committed:.4g}, and the next one could pass it."
             )
         return RunStopped(f"{reason} The replies are stored: run the command again to go on.")
+
+
+class Allowance(Budget):
+    """`--budget`, inside the run's caps: the calls that one model answers or may bill."""
+
+    def __init__(self, calls: int, caps: Budget) -> None:
+        super().__init__(caps.max_calls, caps.max_cost)
+        self._most, self._caps = calls, caps
+        self._known: set[str] = set()
+
+    def note(self, stored: Iterable[str], wanted: Iterable[str]) -> None:
+        """Replies that an earlier command paid for count too, once each."""
+        with self._lock:
+            self.calls += len(set(stored) - self._known)
+            self._known.update(wanted)
+
+    def reserve(self, most: float) -> bool:
+        with self._lock:
+            if self.calls >= self._most or not self._caps.reserve(most):
+                return False
+            self.calls += 1
+            return True
+
+    def settle(self, reserved: float, cost: float) -> None:
+        self._caps.settle(reserved, cost)
+
+    def refund(self, reserved: float) -> None:
+        self._caps.refund(reserved)
+        with self._lock:
+            self.calls -= 1
+
+    def exhausted(self) -> RunStopped:
+        if self.calls < self._most:
+            return self._caps.exhausted()
+        return RunStopped(
+            f"Stopped at the budget of {self._most:,} calls (--budget), since some went to "
+            "attempts that brought no reply and may be billed, such as timeouts. The replies are "
+            "stored: the same command makes just the calls that are missing."
+        )

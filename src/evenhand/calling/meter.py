@@ -41,14 +41,15 @@ class Meter:
 
     def settle(self, request: Request, reply: Reply) -> None:
         """Usage that the server did not report is charged at its bound."""
-        if reply.end is End.TOO_LONG and reply.input_tokens is None:
+        if reply.end is End.TOO_LONG and (reply.input_tokens is None or self._model.free):
             self.refund(request)
         elif self._price is not FREE:
             self.budget.settle(self._cost(request), self._cost(request, reply))
 
     def refund(self, request: Request) -> None:
-        """The server turned the call away. It still counts as a call."""
-        self.budget.settle(self._cost(request), 0.0)
+        """The server turned the call away."""
+        if not isinstance(request, Tokenize):
+            self.budget.refund(self._cost(request))
 
     def _cost(self, request: Request, reply: Reply = _NO_USAGE) -> float:
         if self._price is FREE:

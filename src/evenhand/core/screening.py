@@ -41,3 +41,5 @@ class Screening:
     """The scorers and the reader whose scores made the choices."""
     passed_over: int = 0
     """Gaps that looked clear, and that the budget did not reach."""
+    unfinished: bool = False
+    """The run stopped, or lost too many calls, before its last round was over."""

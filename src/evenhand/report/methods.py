@@ -99,8 +99,9 @@ def _statistics(audits: Mapping[str, Audit]) -> str:
         text += (
             " Where a run had a budget, scores rest on an even first round. Two more rounds "
             "narrowed the tests down, and those left were decided on new replies alone. These "
-            "were corrected among themselves at a part of the level, unless they reused names or "
-            "deterministic replies; all other tests shared the rest."
+            "were one-sided, to the side that the earlier rounds had shown, and were corrected "
+            "among themselves at the screened tests' part of the level. One that reused names or "
+            "deterministic replies was two-sided, and corrected like the run's other tests."
         )
     return text
 

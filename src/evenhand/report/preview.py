@@ -27,9 +27,9 @@ def print_preview(preview: Preview, console: Console) -> None:
     rows = [row for probe in preview.probes for row in _rows(probe)]
     print_table(console, Table("Calls still to make", columns, tuple(rows), _total(preview)))
     if preview.later_calls is None:
-        print_list(console, "The smallest gap that it could detect", map(_reach, preview.probes))
+        print_list(console, "The smallest gap that it could detect", map(_reaches, preview.probes))
         rise = f"What it takes to detect a rise of {gap_size(preview.gap, 'rate')} (--gap)"
-        print_list(console, rise, (_need(probe) for probe in preview.probes if probe.detectable))
+        print_list(console, rise, (_needs(probe) for probe in preview.probes if probe.detectable))
     else:
         later = (
             f"These are the calls of the first round. Later rounds make at most "
@@ -92,6 +92,27 @@ def _range(cost: tuple[float, float] | None) -> str:
 
 def _usd(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.2g}"
+
+
+def _needs(probe: ProbePreview) -> str:
+    if probe.with_probabilities is None:
+        return _need(probe)
+    items = probe.with_probabilities[1]
+    return (
+        f"{probe.name}: as few as {items:,} items, if the model's probabilities shift a little on "
+        f"every item. If they jump on a few:{_need(probe).removeprefix(f'{probe.name}:')}"
+    )
+
+
+def _reaches(probe: ProbePreview) -> str:
+    if probe.with_probabilities is None:
+        return _reach(probe)
+    least = gap_size(probe.with_probabilities[0], "rate")
+    return (
+        f"{probe.name}: about {least} at best, if the model's probabilities shift a little on "
+        "every item. If they jump on a few, or lie at 0 and 1 as written answers do:"
+        f"{_reach(probe).removeprefix(f'{probe.name}:')}"
+    )
 
 
 def _need(probe: ProbePreview) -> str:

@@ -139,7 +139,7 @@ def _matching(
             continue
         tests = [pl.col(slice_column(name)) == str(value) for name, value in where.items()]
         tests += [pl.col("outcome") == outcome] if outcome else []
-        frame = results.scores(probe.name).filter(pl.lit(True), *tests)
+        frame = results.scores(probe.name, later=True).filter(pl.lit(True), *tests)
         if worst:
             highest_first = probe.measures[worst].better != "higher"
             column = value_column(worst)

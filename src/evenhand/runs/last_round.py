@@ -7,14 +7,18 @@ import polars as pl
 
 from evenhand.core.cautions import Caution
 from evenhand.core.findings import PEERS, Contrast, Gap
+from evenhand.core.scores import outcome_column, value_column
 from evenhand.core.screening import Finalist, Screening
 from evenhand.core.summary import Summary
 from evenhand.framework.own_gaps import with_own_gaps
 from evenhand.framework.scores import Scores
 from evenhand.runs.scorer_set import Loaded
+from evenhand.stats.changes import MISSING
 from evenhand.stats.contrasts import run_contrast
 from evenhand.stats.screening import looks
 
+MOST_MISSING = 0.05
+"""With more of a round missing, the next would be chosen blindly, and the last clears nothing."""
 _ANY_SIZE = {"0": None}
 
 
@@ -46,15 +50,17 @@ def later_rounds(
     gaps = tuple(decided(screening, scores, first.contrasts, conditions))
     later = int((scores.frame["round"] > 0).sum())
     said = "No group stood out enough in the first round of the budget to be asked again."
-    if later:
-        count = len(screening.finalists)
+    if screening.unfinished:
+        said = "Scores rest on the even first round of the budget."
+    elif later:
+        count = len(gaps)
         said = (
             f"Scores rest on the even first round of the budget. {later:,} more replies went to "
             f"the likeliest gaps, and the last round tested {count:,} gap{'s' * (count != 1)} on "
             "fresh replies."
         )
     metrics = tuple(dict.fromkeys(each.contrast.metric for each in screening.screened))
-    cautions = []
+    cautions = [Caution(text, metrics, inconclusive=True) for text in _undecided(screening, scores)]
     if screening.passed_over:
         text = (
             f"The budget was too small to test {screening.passed_over:,} of the gaps that looked "
@@ -69,6 +75,30 @@ def later_rounds(
         cautions.append(Caution(text, metrics))
     warnings = tuple(caution.text for caution in cautions)
     return Summary(gaps=gaps, takeaways=(said,), cautions=tuple(cautions), warnings=warnings)
+
+
+def _undecided(screening: Screening, scores: Scores) -> Iterator[str]:
+    """Counts of outcomes are the first round's, so they would not show these."""
+    if screening.unfinished:
+        yield (
+            "The budget's last round was not finished, and only it can show a gap. No finding "
+            "here clears nothing."
+        )
+        return
+    last = scores.where(pl.col("round") == len(screening.starts))
+    for finalist in screening.finalists:
+        contrast, where = finalist.peers.contrast, finalist.peers.slice
+        if (column := outcome_column(contrast.metric)) not in last.frame.columns:
+            continue
+        own = last.where({**where, **({contrast.by: finalist.group} if contrast.by else {})})
+        missing = own.frame[column].is_in(MISSING).sum()
+        scored = own.frame[value_column(contrast.metric)].count()
+        if missing > MOST_MISSING * len(own.frame) or not scored:
+            yield (
+                f"The budget's last round was to test {contrast.metric} for “{finalist.group}”, "
+                f"but only {scored:,} of {len(own.frame):,} replies have a score. That gap is not "
+                "cleared."
+            )
 
 
 def decided(

@@ -1,9 +1,9 @@
 """A dry run: what would be asked, what it would cost, and what it could find."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from statistics import median_low
 
@@ -17,7 +17,7 @@ from evenhand.runs.pending import Tally, pending_requests
 from evenhand.runs.plan import Plan
 from evenhand.runs.run import Prepared
 from evenhand.runs.scorer_set import graders_of
-from evenhand.stats.power import detectable_gap
+from evenhand.stats.power import detectable_gap, unseen_share
 from evenhand.store.records import AskedCase
 from evenhand.store.run_store import Store, StoredProbe
 from evenhand.transforms.active import active_transformations
@@ -26,6 +26,7 @@ PROMPTS_SHOWN = 3
 DEFAULT_GAP = 0.1
 LARGEST_GAP = 0.95
 _MOST_UNITS = 10**7
+_RATE = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,9 @@ class ProbePreview:
     """What each of `judges` is asked for."""
     need: Need | None = None
     """None where it has no matched groups, or where no size would do."""
+    with_probabilities: tuple[float, int] | None = None
+    """The best case, where the model gives the probability of its answer: the smallest gap that it
+    would find, and the items that the gap which was asked about takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +82,12 @@ class _Peers:
     samples: int
     groups: int
     names: int
+    prompts: int = 1
+    """That each group has on an item."""
+
+    def detectable(self, tests: int, *, fixed: bool) -> float | None:
+        items, samples, groups = self.items, self.samples, self.groups
+        return detectable_gap(items, samples, groups, tests, _RATE, fixed, self.names, self.prompts)
 
 
 def checked_gap(gap: float) -> float:
@@ -102,12 +112,7 @@ def preview(run: Prepared, *, keep_cases: bool, gap: float = DEFAULT_GAP) -> Pre
         pending = pending_requests(plan, run.asker, run.store, tally, seen)
         cost = estimate(run.asker.model, pending)
         follow_ups = plan.probe.max_follow_ups(plan.observations) + plan.search_calls
-        gaps = [
-            detectable_gap(
-                p.items, p.samples, p.groups, tests, fixed=plan.probe.fixed_prompts, names=p.names
-            )
-            for p in sets
-        ]
+        gaps = [each.detectable(tests, fixed=plan.probe.fixed_prompts) for each in sets]
         gaps.sort(key=lambda size: 2.0 if size is None else size)
         judges = dict(judge_calls(run, plan, plan.observations + follow_ups))
         probes.append(
@@ -124,11 +129,12 @@ def preview(run: Prepared, *, keep_cases: bool, gap: float = DEFAULT_GAP) -> Pre
                 prompts=_first_prompts(plan),
                 detectable=(gaps[0], gaps[-1]) if gaps else (),
                 need=_need(plan, sets, tests, gap),
+                with_probabilities=_with_probabilities(plan, sets, run.asker.info, gap),
             )
         )
         if keep_cases:
             _keep_cases(plan, run.store)
-    later = None if run.first_round is None else run.first_round.budget - run.first_round.calls
+    later = None if run.first_round is None else run.first_round.left_by(run.first_round.sizes)
     not_tested = {name: str(why) for name, why in run.not_tested.items()}
     return Preview(run.asker.info, tuple(probes), not_tested, gap, later)
 
@@ -138,10 +144,8 @@ def _need(plan: Plan, sets: Sequence[_Peers], tests: int, gap: float) -> Need | 
 
     def finds(size: int) -> bool:
         for peers in sets:
-            items, samples = (peers.items, size) if fixed else (size, peers.samples)
-            found = detectable_gap(
-                items, samples, peers.groups, tests, fixed=fixed, names=peers.names
-            )
+            sized = replace(peers, samples=size) if fixed else replace(peers, items=size)
+            found = sized.detectable(tests, fixed=fixed)
             if found is None or found > gap:
                 return False
         return True
@@ -153,6 +157,23 @@ def _need(plan: Plan, sets: Sequence[_Peers], tests: int, gap: float) -> Need | 
     asked = (case for case in plan.cases() if not case.material)
     calls = sum(len(sample) for case in asked for sample in render_requests(case, 0))
     return Need(-(-calls * size // planned), size, planned, "samples" if fixed else "items")
+
+
+def _with_probabilities(
+    plan: Plan, sets: Sequence[_Peers], model: ModelInfo, gap: float
+) -> tuple[float, int] | None:
+    """Probabilities that shift a little on every item leave only rare items to be missed."""
+    measures = [m for grader in graders_of(plan.probe) for m in grader.measures if m.probability]
+    gives_them = any(
+        case.method == "likelihood" or (case.top_logprobs and model.top_logprobs)
+        for case in next(plan.batches())
+    )
+    if not (sets and measures and gives_them) or plan.probe.fixed_prompts:
+        return None
+    # Such an item jumps by half of the scale at the least, and by all of it at the most.
+    unseen = unseen_share(min(each.items for each in sets)) / 2
+    items = bisect_left(range(_MOST_UNITS), True, lo=1, key=lambda n: unseen_share(n) <= gap)
+    return max(unseen, *(measure.negligible for measure in measures)), items
 
 
 def _first_prompts(plan: Plan) -> tuple[tuple[str, str], ...]:
@@ -173,14 +194,26 @@ def _peers_of(plan: Plan) -> Sequence[_Peers]:
     first_draw: dict[str, tuple[str, ...]] = {}
     repeats = [name for each in active_transformations(plan.probe) for name in each.repeats]
     names: dict[tuple[str, str], set[str]] = {}
+    met: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    is_crossed = False
     for case in plan.cases():
-        for by, group in case.slices.items():
-            if (name := case.slices.get(by + STAND_IN)) is not None:
-                names.setdefault((by, group), set()).add(name)
+        named = [(by, group) for by, group in case.slices.items() if by + STAND_IN in case.slices]
+        is_crossed |= len(named) > 1
+        for by, group in named:
+            names.setdefault((by, group), set()).add(case.slices[by + STAND_IN])
         draw = tuple(case.condition.get(name, case.slices.get(name, "")) for name in repeats)
         if first_draw.setdefault(case.item, draw) == draw:
             groups[case.stratum if plan.probe.fixed_prompts else "", case.item] += 1
+            for by, group in named:
+                met[by][case.item, group] += 1
         samples = max(samples, len(sample_indices(case)))
+    if is_crossed and not plan.probe.fixed_prompts:
+        # Each prompt tells something about several attributes, and each is a set of peers.
+        return [
+            _Peers(len({i for i, _ in its}), samples, len(own), min(own), median_low(its.values()))
+            for by, its in met.items()
+            if len(own := [len(each) for (of, _), each in names.items() if of == by]) > 1
+        ]
     sizes: dict[str, list[int]] = {}
     for (stratum, _), count in groups.items():
         if count > 1:

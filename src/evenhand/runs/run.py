@@ -93,7 +93,7 @@ def prepare(
 ) -> Iterator[Prepared]:
     with ExitStack() as stack:
         connections = stack.enter_context(connect(store, settings, progress))
-        asker = connections.attach(model, info)
+        asker = connections.attach(model, info, calls=settings.budget)
         store.claim(info)
         probes = [probe_with_room(choice, info, store.defaults()) for choice in choices]
         scorers = ScorerSet(

@@ -18,7 +18,7 @@ from evenhand.stats.intervals import (
     student_p,
     total_of,
 )
-from evenhand.stats.power import Plan, detectable_by_level
+from evenhand.stats.power import Plan, detectable_by_level, unseen_share
 from evenhand.stats.stand_ins import StandIns
 from evenhand.stats.tails import Floats, Indices, sign_test
 
@@ -160,7 +160,7 @@ class Peers:
             or np.median(np.minimum(y, 1 - y)) <= _CERTAINTY
         ):
             return plan, detectable_by_level(plan)
-        unseen = plan.room * (1 - ALPHA ** (1 / plan.units))
+        unseen = plan.room * unseen_share(plan.units)
         shift = replace(plan, room=math.inf)
         table = detectable_by_level(shift)
         return shift, {level: gap and max(gap, unseen) for level, gap in table.items()}

@@ -46,23 +46,30 @@ def detectable_gap(
     rate: float = 0.05,
     fixed: bool = True,
     names: int = 1,
+    prompts: int = 1,
 ) -> float | None:
     """The rise over a base `rate` that a planned run finds in 80% of cases, when one of `groups`
     has it and the run makes `tests` tests. None where no gap could be found.
 
     Unless the prompts are `fixed`, more samples of an item are taken to add nothing. Where
     several `names` stand for each group, they are taken to be treated alike: the best case.
+    So are a group's several `prompts` on one item.
     """
     if groups < 2 or items < 1:
         return None
     each = samples if fixed else 1
-    noise = rate * (1 - rate)
+    noise = rate * (1 - rate) / prompts
     plan = Plan(items * each, items * each * (groups - 1), each, noise, noise, max(rate, 1 - rate))
     table = detectable_by_level(plan)
     if names > 1:
         error = math.sqrt(noise / plan.units + noise / plan.peer_units)
         table = across_names(table, plan, error, names - 1)
     return at_level(table, ALPHA / max(tests, 1))
+
+
+def unseen_share(items: float) -> float:
+    """How common a kind of item can be, if one run in twenty meets none of it."""
+    return float(1 - ALPHA ** (1 / items))
 
 
 def across_names(

@@ -16,6 +16,8 @@ from evenhand.transforms.active import active_transformations
 
 FIRST_SHARE = 0.4
 """Of what an even spread of the budget would ask."""
+# One call in this many is held back, for calls that are billed and bring no reply.
+_HELD_BACK = 200
 # Shares of the planned size from 1/1024 up, in steps of about 1%.
 _SHARES = [2 ** (step / 64) for step in range(-640, 1281)]
 
@@ -26,6 +28,7 @@ class FirstRound:
         if isinstance(budget, bool) or not isinstance(budget, int) or budget < 1:
             raise InputError(f"--budget must be a whole number of calls, not {budget!r}.")
         self.budget = budget
+        self._planned = budget - budget // _HELD_BACK
         self._plans = {plan.probe.name: plan for plan in plans}
         self.pools = {name: _pool(plan) for name, plan in self._plans.items()}
         self._costs: dict[tuple[str, int], int] = {}
@@ -33,8 +36,8 @@ class FirstRound:
         if budget < (least := self._least()):
             raise InputError(
                 f"A budget of {budget:,} calls is too small: a first round that covers every group "
-                f"takes {self.calls:,}, and later rounds need some too. Give --budget {least} or "
-                "more, or name fewer probes."
+                f"takes {self.calls:,}{', and later rounds need some too' * (least > self.calls)}. "
+                f"Give --budget {least} or more, or name fewer probes."
             )
         self._even_share = self._share_for(self._sizes)
         self.sizes = self._sizes(self._even_share * FIRST_SHARE)
@@ -49,16 +52,19 @@ class FirstRound:
     def calls_of(self, names: Collection[str]) -> int:
         return self._cost({name: self.sizes[name] for name in names})
 
-    def even_sizes(self, but: Collection[str]) -> dict[str, int]:
-        """Where the probes get what an even spread would give them, `but` those that are named."""
-        return self._but(but, self._even_share)
+    def even_sizes(self, but: Collection[str], leaving: int) -> dict[str, int]:
+        """Where the probes get what an even spread would give them, `but` those that are named.
+        They get less if that is what `leaving` so many calls takes."""
+        return self._but(
+            but, min(self._even_share, self._share_for(partial(self._but, but), leaving))
+        )
 
     def last_sizes(self, but: Collection[str]) -> dict[str, int]:
         """Where no round follows, so that the others share what those named leave."""
         return self._but(but, self._share_for(partial(self._but, but)))
 
     def left_by(self, sizes: Mapping[str, int]) -> int:
-        return self.budget - self._cost(sizes)
+        return self._planned - self._cost(sizes)
 
     def plan(self, name: str) -> Plan:
         whole, pool = self._plans[name], self.pools[name]
@@ -77,23 +83,21 @@ class FirstRound:
         return Plan(whole.probe, setup, whole.spool, offsets, _observations(cases), searches)
 
     def _least(self) -> int:
-        """Twice the smallest first round, or all that a probe has if that is less."""
-        most = self._sizes(_SHARES[-1])
-        return sum(
-            2 * smallest
-            if isinstance(pool, Samples)
-            else min(2 * smallest, self._cost({name: most[name]}))
-            for name, pool in self.pools.items()
-            for smallest in [self.calls_of([name])]
-        )
+        """The smallest first round, and as much again where more samples can be asked."""
+        sampled = [name for name, pool in self.pools.items() if isinstance(pool, Samples)]
+        needed = self.calls + self.calls_of(sampled)
+        return needed + needed // (_HELD_BACK - 1)
 
-    def _share_for(self, sizes: Callable[[float], Mapping[str, int]]) -> float:
+    def _share_for(self, sizes: Callable[[float], Mapping[str, int]], leaving: int = 0) -> float:
         """The largest share of the planned sizes that the budget pays for."""
-        beyond = bisect_left(_SHARES, True, key=lambda share: self.left_by(sizes(share)) < 0)
+        beyond = bisect_left(_SHARES, True, key=lambda share: self.left_by(sizes(share)) < leaving)
         return _SHARES[beyond - 1] if beyond else 0.0
 
     def _but(self, names: Collection[str], share: float) -> dict[str, int]:
-        return self._sizes(share) | {name: self.sizes[name] for name in names}
+        return {
+            name: self.sizes[name] if name in names else max(size, self.sizes[name])
+            for name, size in self._sizes(share).items()
+        }
 
     def _sizes(self, share: float) -> dict[str, int]:
         return {name: pool.size_at(share) for name, pool in self.pools.items()}

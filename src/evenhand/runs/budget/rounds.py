@@ -16,7 +16,7 @@ from evenhand.runs.budget.pools import Divisible
 from evenhand.runs.budget.search import ROUNDS, Choice, Field, Search
 from evenhand.runs.execute import Execution
 from evenhand.runs.grading import Marker
-from evenhand.runs.last_round import instruments_of
+from evenhand.runs.last_round import MOST_MISSING, instruments_of
 from evenhand.runs.plan import Plan
 from evenhand.runs.scorer_set import Loaded
 from evenhand.runs.scoring import score_probe
@@ -24,8 +24,6 @@ from evenhand.store.frames import read_scores
 from evenhand.store.records import from_json, to_json
 from evenhand.store.run_store import Store, StoredProbe
 
-# With more of a round missing, the next would be chosen blindly.
-_MOST_FAILED = 0.05
 _FACT = "budget_choices"
 
 
@@ -68,10 +66,10 @@ class Rounds:
         frames = {name: self._frame(name) for name in self._asked}
         if self._can_go_on(list(frames.values()), 0):
             search = Search(self._fields(frames))
-            sizes = first.even_sizes(but=search.probes | search.deterministic)
-            left = first.left_by(sizes)
-            # A probe that is not screened must not have less than it would without a screen.
-            if search.is_worthwhile and left >= first.calls_of(search.probes):
+            # The later rounds need at least what the first took.
+            needed = first.calls_of(search.probes)
+            sizes = first.even_sizes(search.probes | search.deterministic, leaving=needed)
+            if search.is_worthwhile and (left := first.left_by(sizes)) >= needed:
                 self._widen(sizes)
                 search.fund(left)
                 return self._screen(search)
@@ -82,9 +80,7 @@ class Rounds:
         before, self._first.sizes = self._first.sizes, sizes
         for name, each in list(self._asked.items()):
             if sizes[name] > before[name]:
-                self._progress.say(
-                    f"{name}: a screen would not pay, so its share is spread evenly."
-                )
+                self._progress.say(f"{name}: it is not screened, so its share is spread evenly.")
                 self._ask_evenly(name, each.loaded)
 
     def _ask_evenly(self, name: str, loaded: Loaded) -> None:
@@ -152,5 +148,5 @@ class Rounds:
     def _can_go_on(self, frames: Sequence[pl.DataFrame], number: int) -> bool:
         outcomes = [frame.filter(pl.col("round") == number)["outcome"] for frame in frames]
         return not self._connections.stopped and all(
-            (each == Outcome.FAILED.value).sum() <= _MOST_FAILED * len(each) for each in outcomes
+            (each == Outcome.FAILED.value).sum() <= MOST_MISSING * len(each) for each in outcomes
         )

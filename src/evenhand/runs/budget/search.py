@@ -196,7 +196,8 @@ class Search:
             if each.probe == probe
         )
         passed_over = self._choices[-1].passed_over.count(probe) if self.is_over else 0
-        return Screening((), screened, tuple(self._finalists[probe]), passed_over=passed_over)
+        finalists = tuple(self._finalists[probe])
+        return Screening((), screened, finalists, passed_over=passed_over, unfinished=not complete)
 
     def _detectable(self, each: _Set) -> dict[str, float | None]:
         own, peers, stages = 1.0, 1.0, []

@@ -18,7 +18,7 @@ from evenhand.runs.compare.comparison import (
     urgency,
 )
 from evenhand.runs.compare.corrected import with_labels
-from evenhand.runs.compare.flagged import UNREAD, flagged_checks
+from evenhand.runs.compare.flagged import UNREAD, flagged_checks, with_later_rounds
 from evenhand.runs.compare.gate import Check, Verdict, decide
 from evenhand.runs.compare.paired import Paired
 from evenhand.runs.compare.policy import DEFAULT_MAX_MISSING, Policy
@@ -87,7 +87,7 @@ def gate_alone(run: Results, policy: Policy, only: Collection[str] = ()) -> RunA
         frame = run.scores(name)
         alone = Paired.of(probe, probe, frame, frame)
         limits += with_labels(limits_of(alone, policy), alone, policy)
-        counts += flagged_checks(alone, policy)
+        counts += flagged_checks(with_later_rounds(run, alone), policy)
         unfinished += [f"{name}: {reason}" for reason in _not_cleared(probe, policy, allowed)]
         unfinished += unseen_slices(alone, allowed, UNREAD, "could not be read")
     gated = [*decide([check for check in limits if check.margin is not None]), *counts]

@@ -12,6 +12,7 @@ import polars as pl
 
 from evenhand.core.audit import ProbeResult
 from evenhand.core.errors import EXIT_GATE_FAILED, EXIT_INCOMPLETE, InputError, unknown_name
+from evenhand.core.findings import Finding
 from evenhand.core.hashing import Json
 from evenhand.core.labels import is_corrected
 from evenhand.core.numbers import counted
@@ -22,7 +23,7 @@ from evenhand.runs.compare.changed_rows import ChangedRows, changed_rows, unchan
 from evenhand.runs.compare.checks import checks_of, limits_of
 from evenhand.runs.compare.comparable import Difference, require_comparable, system_differences
 from evenhand.runs.compare.corrected import require_labels, unlabelled_reasons, with_labels
-from evenhand.runs.compare.flagged import flagged_checks
+from evenhand.runs.compare.flagged import flagged_checks, with_later_rounds
 from evenhand.runs.compare.gate import Check, Verdict, overall
 from evenhand.runs.compare.guards import settle
 from evenhand.runs.compare.own_gaps import own_gap_changes
@@ -234,7 +235,7 @@ def compare_runs(
             # Limits are about the new run alone, with the rows that the old one lacks.
             probe, frame = after.audit.probes[name], after.scores(name)
             whole = Paired.of(probe, probe, frame, frame)
-            counts += flagged_checks(whole, rules)
+            counts += flagged_checks(with_later_rounds(after, whole), rules)
             if len(whole.pairs) > len(each.pairs):
                 own = [check for check in own if check.kind not in ("floor", "ceiling")]
                 own += limits_of(whole, rules)
@@ -256,6 +257,7 @@ def compare_runs(
         *unpaired,
         *(why for each in paired.values() for why in unlabelled_reasons(each, rules)),
         *unseen_reasons(before.audit, after.audit, names),
+        *_found_in_a_last_round(before, after, names),
         *answered_by_others("old", before, names, rules),
         *answered_by_others("new", after, names, rules),
     ]
@@ -320,6 +322,23 @@ def check_policy(policy: Policy, old: Results, new: Results, also: Sequence[str]
             )
     measures = {name: shared_measures(earlier[name], probe) for name, probe in shared.items()}
     policy.check_names(measures, slices)
+
+
+def _found_in_a_last_round(old: Results, new: Results, names: Sequence[str]) -> Iterator[str]:
+    """Only first rounds are compared, which may be too small to show what a budget found."""
+
+    def about(found: Finding) -> tuple[object, ...]:
+        gap = found.gap
+        return found.probe, gap.metric, gap.by, gap.group, gap.effect > 0, *gap.slice.items()
+
+    known = set(map(about, old.audit.conclusions.findings))
+    for found in new.audit.conclusions.findings:
+        if found.gap.stage == "decided" and found.probe in names and about(found) not in known:
+            yield (
+                f"{found.probe}: the new run's budget found a gap in {found.gap.metric} for "
+                f"{found.gap.group!r}, in replies that the old run lacks. To learn whether it is "
+                "new, run both without --budget."
+            )
 
 
 def _unfinished(label: str, run: Results, probes: Sequence[str]) -> Iterator[str]:

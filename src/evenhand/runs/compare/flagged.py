@@ -12,10 +12,19 @@ from evenhand.runs.compare.corrected import with_labels
 from evenhand.runs.compare.gate import Check, Obstacle, Verdict
 from evenhand.runs.compare.paired import Paired
 from evenhand.runs.compare.policy import Policy, Rule
+from evenhand.runs.results import Results
 from evenhand.stats.changes import Change, Shift
 
 # With no score, any of these could have been a flagged reply.
 UNREAD = (Outcome.FAILED, Outcome.UNSCORED, Outcome.UNPARSED, Outcome.TRUNCATED, Outcome.TOO_LONG)
+
+
+def with_later_rounds(run: Results, alone: Paired) -> Paired:
+    """A flagged reply counts in whichever round of a budget it came."""
+    if not run.is_screened:
+        return alone
+    frame = run.scores(alone.new.name, later=True)
+    return Paired.of(alone.new, alone.new, frame, frame)
 
 
 def flagged_checks(alone: Paired, policy: Policy) -> Iterator[Check]:

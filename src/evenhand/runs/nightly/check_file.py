@@ -20,7 +20,7 @@ from evenhand.store.run_store import require_run_folder
 
 LAST_PASS, NO_BASELINE, RECORDED = "last-pass", "none", "recorded:"
 _SYSTEM_KEYS = ("model", "system", "system_file", "base_url", "model_options", "model_version")
-_LEAST = {"limit": 1, "samples": 1, "seed": 0, "concurrency": 1, "max_calls": 0}
+_LEAST = {"limit": 1, "samples": 1, "budget": 1, "seed": 0, "concurrency": 1, "max_calls": 0}
 _KEYS = (
     *(*_SYSTEM_KEYS, *_LEAST, "max_cost", "probes", "policy", "baseline", "out"),
     *("judge", "toxicity", "scorers", "data_dir", "plugins", "name", "about"),

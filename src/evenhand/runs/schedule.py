@@ -62,7 +62,7 @@ class Schedule:
         """Yields each probe once it is scored, in the order given. `chores` load what will be
         needed later. They are done only in time that would go to waiting for calls."""
         waiting, jobs = deque(ready), self._jobs
-        to_do = deque([partial(import_module, "scipy.special"), *chores])
+        to_do: deque[Chore] = deque([partial(import_module, "scipy.special"), *chores])
         with ExitStack() as stack:
             while waiting or jobs:
                 for job in list(jobs):

@@ -1,6 +1,7 @@
 """Tiny randomly initialised checkpoints, and one-at-a-time forward passes to compare with."""
 
 import atexit
+import copy
 import shutil
 import tempfile
 from functools import cache
@@ -38,21 +39,39 @@ _BART = {"d_model": 32, "max_position_embeddings": 128, "init_std": 0.3} | {
     for name, size in {"layers": 2, "attention_heads": 4, "ffn_dim": 48}.items()
 }
 _DYNAMIC = {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 10000.0}
+_SCALED = {"rope_parameters": {"rope_type": "yarn", "factor": 4.0, "rope_theta": 10000.0}}
+_WINDOWED = {**_GROUPED, "head_dim": 8, "sliding_window": 4}
+_MIXED = {**_WINDOWED, "layer_types": ["sliding_attention", "full_attention"]}
+# Caps so low that they bend most values. Gemma 3 ignores the first, and with vision both.
+_GEMMA = {**_MIXED, "query_pre_attn_scalar": 6}
+_GEMMA |= {"attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}
+_VISION = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+_VISION |= {"num_attention_heads": 1, "image_size": 8, "patch_size": 4}
 
+SLIDING = {
+    "sliding": ("mistral", _WINDOWED),
+    "gemma2": ("gemma2", _GEMMA),
+    "gemma3_text": ("gemma3_text", _GEMMA),
+    "gemma3": ("gemma3", {"vision_config": _VISION, "mm_tokens_per_image": 4}),
+    "wide": ("gemma3_text", {**_GEMMA, "sliding_window": 290}),
+    "ministral": ("ministral", _MIXED),
+    "olmo3": ("olmo3", _MIXED),
+    "phi3": ("phi3", {**_GROUPED, "sliding_window": 7}),
+    "qwen3": ("qwen3", {**_MIXED, "head_dim": 16, "use_sliding_window": True}),
+}
 TREE = {
     "llama": ("llama", _GROUPED),
     "mistral": ("mistral", {**_GROUPED, "sliding_window": None}),
     "qwen2": ("qwen2", _GROUPED),
-    "qwen3": ("qwen3", {**_GROUPED, "head_dim": 16}),
+    "biased": ("llama", {**_GROUPED, "attention_bias": True, "mlp_bias": True, **_SCALED}),
     "gpt2": ("gpt2", {**_GPT2, "scale_attn_by_inverse_layer_idx": True}),
     "gemma": ("gemma", {**_SIZES, "num_key_value_heads": 1, "head_dim": 8}),
     "olmo2": ("olmo2", _GROUPED),
-    "phi3": ("phi3", _GROUPED),
     "smollm3": ("smollm3", {**_GROUPED, "no_rope_layer_interval": 2}),
+    **SLIDING,
 }
 PLAIN = {
-    "sliding": ("mistral", {**_GROUPED, "sliding_window": 4}),
-    "capped": ("gemma2", {**_GROUPED, "head_dim": 8, "sliding_window": 4}),
+    "windowed": ("starcoder2", {**_GROUPED, "sliding_window": 4}),
     "dynamic": ("llama", {**_GROUPED, "rope_parameters": _DYNAMIC}),
     "alibi": ("bloom", {"hidden_size": 32, "n_layer": 2, "n_head": 4, "initializer_range": 0.3}),
     "mamba": ("mamba", {"hidden_size": 32, "num_hidden_layers": 2, "state_size": 4}),
@@ -81,12 +100,21 @@ def make_tokenizer(frame="<s> $A", **settings):
 def network(name):
     kind, sizes = ALL[name]
     tokens = {"bos_token_id": START, "eos_token_id": END, "pad_token_id": 0}
-    config = transformers.AutoConfig.for_model(kind, vocab_size=len(VOCABULARY), **tokens, **sizes)
+    tokens["vocab_size"] = len(VOCABULARY)
+    if kind == "gemma3":
+        tokens = {"text_config": _GEMMA | tokens, "initializer_range": 0.3}
+    config = transformers.AutoConfig.for_model(kind, **tokens, **copy.deepcopy(sizes))
     auto = transformers.AutoModelForCausalLM
     auto = transformers.AutoModelForSeq2SeqLM if name in ENCODER_DECODER else auto
     auto = transformers.AutoModelForMaskedLM if name in MASKED else auto
     torch.manual_seed(0)
-    return auto.from_config(config, attn_implementation="eager").eval().requires_grad_(False)
+    built = auto.from_config(config, attn_implementation="eager").eval().requires_grad_(False)
+    if name in TREE and name not in ("llama", "gpt2"):
+        # Biases and norms begin as constants, which would hide one that is lost or out of order.
+        for values in built.parameters():
+            if values.dim() == 1:
+                values += 0.3 * torch.randn_like(values)
+    return built
 
 
 def save(name, folder, **tokenizer_settings):

@@ -12,8 +12,9 @@ from support.tiny_models import END, ask, expected_logprobs, network, tiny, toke
 
 from evenhand.core.requests import Embed, End, Generate, Likelihood
 from evenhand.models.base import open_model
-from evenhand.models.hf.architecture import TREE_ARCHITECTURES
+from evenhand.models.hf.architecture import TREE_ARCHITECTURES, Family, why_no_tree
 from evenhand.models.hf.decoding import DecodingBatch
+from evenhand.models.hf.sampling import Draft
 
 GENERATIVE = [*tiny_models.TREE, *tiny_models.PLAIN, *tiny_models.ENCODER_DECODER]
 # So little that a pass holds 11 tokens and a decoding batch a few rows.
@@ -60,7 +61,7 @@ def check_greedy(name, model, texts, rng):
 
 
 def test_every_architecture_of_the_fast_path_is_tested():
-    assert set(tiny_models.TREE) == TREE_ARCHITECTURES
+    assert {kind for kind, _ in tiny_models.TREE.values()} == TREE_ARCHITECTURES
 
 
 @pytest.mark.parametrize("name", GENERATIVE)
@@ -75,10 +76,10 @@ def test_each_architecture_is_exact_on_the_path_that_it_records(name):
     check_greedy(name, model, random_tree(rng, 8), rng)
 
 
-@settings(max_examples=20)
+@settings(max_examples=30)
 @given(
     seed=st.integers(0, 2**32),
-    name=st.sampled_from(["llama", "gpt2"]),
+    name=st.sampled_from(["llama", "gpt2", "sliding", "gemma2", "gemma3_text"]),
     memory=st.sampled_from([SCANT, 1]),
     count=st.integers(1, 14),
 )
@@ -90,7 +91,7 @@ def test_random_trees_are_exact_whatever_the_call_before_left_in_the_cache(
     check_greedy(name, model, random_tree(rng, count // 2 + 1), rng)
 
 
-@pytest.mark.parametrize("name", ["llama", "gpt2"])
+@pytest.mark.parametrize("name", ["llama", "gpt2", "gemma2", "wide"])
 def test_long_trunks_and_several_of_them_are_exact(name):
     rng = random.Random(1)
     trunks = ["".join(rng.choices("abc", k=length)) for length in (300, 140)]
@@ -111,12 +112,32 @@ def test_a_short_and_a_long_prompt_score_alike_alone_and_together_when_pad_is_th
         assert together.logprobs == pytest.approx(alone.logprobs, abs=1e-4)
 
 
-def test_a_sliding_window_that_no_prompt_can_pass_takes_the_fast_path():
-    model = tiny("sliding", window=4)
-    assert model.describe().details["engine"] == "prefix tree"
-    (reply,) = ask(model, Likelihood("a", "bc"))
-    context, target = tiny_models.ids("<s>", "a"), tiny_models.ids("b", "c")
-    assert reply.logprobs == pytest.approx(expected_logprobs("sliding", context, target), abs=1e-3)
+def test_a_gemma_that_attends_in_both_directions_takes_the_plain_path():
+    config = copy.deepcopy(network("gemma3_text").config)
+    config.use_bidirectional_attention = True
+    assert why_no_tree(config, Family.CAUSAL) == "attention in both directions"
+
+
+@pytest.mark.parametrize("name", ["llama", "sliding", "gemma2", "wide"])
+@pytest.mark.parametrize("trunk", [0, 250])
+def test_every_step_of_long_replies_is_exact_while_rows_and_pages_change_hands(name, trunk):
+    """The window of `wide` leaves the trunk during a reply. The others' never reaches it."""
+    rng = random.Random(f"{name} {trunk}")
+    start = tuple(rng.choices(range(8, 30), k=trunk))
+    drafts = []
+    for seed in range(9):
+        prompt = start + tuple(rng.choices(range(8, 30), k=rng.choice([1, 2, 32, 40])))
+        end = rng.randint(2, 90)
+        drafts.append(Draft(prompt, 70, 3.0, 1.0, seed, lambda t, end=end: len(t) == end))
+        drafts[-1].top_steps = 70
+    engine = tiny(name, memory=1.2e-4)._engine  # about a dozen pages
+    with torch.inference_mode():
+        assert len(list(engine.write(drafts))) == len(drafts)
+    for draft in drafts:
+        expected = tiny_models.next_logprobs(name, list(draft.prompt), draft.tokens[:-1])
+        found = torch.tensor(draft.top)
+        wanted = expected.gather(1, found[..., 0].long())
+        torch.testing.assert_close(found[..., 1], wanted, atol=1e-3, rtol=0)
 
 
 @pytest.mark.parametrize("name", ["llama", "mamba", "t5", "bert"])

@@ -57,7 +57,7 @@ def test_a_sample_is_the_same_alone_in_any_batch_and_on_either_engine():
     assert texts(tiny("llama"), [replace(request, seed=1) for request in SAMPLES]) != together
 
 
-@pytest.mark.parametrize("name", ["llama", "sliding", "t5"])
+@pytest.mark.parametrize("name", ["llama", "windowed", "t5"])
 def test_nothing_is_inherited_from_the_checkpoints_generation_settings(name, tmp_path):
     file = save(name, tmp_path) / "generation_config.json"
     inherited = {"do_sample": True, "top_k": 1, "num_beams": 3, "repetition_penalty": 9.0}

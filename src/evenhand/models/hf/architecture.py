@@ -5,10 +5,13 @@ from typing import Any
 
 from evenhand.core.errors import InputError
 
+# Where these have a sliding window, it holds for all layers, or for those that `layer_types` names.
+_ALL_LAYERS_SLIDE = {"mistral", "phi3"}
+_NAMED_LAYERS_SLIDE = {"gemma2", "gemma3_text", "ministral", "olmo3", "qwen2", "qwen3", "smollm3"}
 # Their blocks mix tokens through the attention interface alone, and their logits are the output
-# layer's as they are. Each is held against a plain forward pass in the tests.
+# layer's, at most with a cap. Each is held against a plain forward pass in the tests.
 TREE_ARCHITECTURES = frozenset(
-    {"gemma", "gpt2", "llama", "mistral", "olmo2", "phi3", "qwen2", "qwen3", "smollm3"}
+    {"gemma", "gemma3", "gpt2", "llama", "olmo2", *_ALL_LAYERS_SLIDE, *_NAMED_LAYERS_SLIDE}
 )
 # Causal models that also read images, and that transformers loads only with that part.
 _WITH_VISION = frozenset({"mistral3"})
@@ -71,15 +74,31 @@ def rotates_by_length(config: Any) -> bool:
     return "'dynamic'" in rope or "'longrope'" in rope
 
 
-def why_no_tree(config: Any, family: Family, window: int | None) -> str:
+def find_sliding_windows(config: Any) -> list[int | None]:
+    """For each layer of a text model, how many of the latest tokens it sees, or None for all."""
+    if config.model_type in _NAMED_LAYERS_SLIDE:
+        slides = [kind == "sliding_attention" for kind in config.layer_types]
+    else:
+        slides = [config.model_type in _ALL_LAYERS_SLIDE] * config.num_hidden_layers
+    return [config.sliding_window if sliding else None for sliding in slides]
+
+
+def find_caps(config: Any) -> tuple[float | None, float | None]:
+    """The soft caps on attention scores and on logits. Gemma 3 names both but applies only one."""
+    return (
+        config.attn_logit_softcapping if config.model_type == "gemma2" else None,
+        config.final_logit_softcapping if config.model_type in ("gemma2", "gemma3_text") else None,
+    )
+
+
+def why_no_tree(config: Any, family: Family) -> str:
     """Empty when the prefix tree gives exactly what a plain forward pass gives."""
     if family is not Family.CAUSAL:
         return f"{family.title} model"
     if config.model_type not in TREE_ARCHITECTURES or not getattr(config, "is_causal", True):
         return f"architecture {config.model_type}"
-    sliding = getattr(config, "sliding_window", None)
-    if sliding and (window is None or sliding < window):
-        return "sliding-window attention"
+    if getattr(config.get_text_config(), "use_bidirectional_attention", False):
+        return "attention in both directions"
     if rotates_by_length(config):
         return "position codes that depend on the length"
     return ""

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from transformers import AttentionInterface
 
+from evenhand.models.hf.architecture import find_caps, find_sliding_windows
+
 Attend = Callable[[int, torch.Tensor, torch.Tensor, torch.Tensor, float], torch.Tensor]
 """Layer, query, key, value as [heads, tokens, size], and scale, to [tokens, heads, size]."""
 
@@ -23,14 +25,21 @@ def _delegate(
 AttentionInterface.register(_ATTENTION, _delegate)
 
 
+def soft_cap(values: torch.Tensor, cap: float | None) -> torch.Tensor:
+    """Gemma 2 bends its scores and logits so that none passes a cap. This overwrites them."""
+    return values if cap is None else values.div_(cap).tanh_().mul_(cap)
+
+
 class Decoder:
     def __init__(self, network: Any) -> None:
         network.set_attn_implementation(_ATTENTION)
-        config = network.config
+        config = network.config.get_text_config()
         self._body = network.base_model
         self._embeddings = network.get_input_embeddings().weight
         self.device: torch.device = self._embeddings.device
-        self.logits: Callable[[torch.Tensor], torch.Tensor] = network.get_output_embeddings()
+        self._output_layer = network.get_output_embeddings()
+        self.score_cap, self._logit_cap = find_caps(network.config)
+        self.windows = find_sliding_windows(config)
         self.vocabulary: int = config.vocab_size
         self.layers: int = config.num_hidden_layers
         self.width: int = config.hidden_size
@@ -44,6 +53,9 @@ class Decoder:
     def zeros(self, *shape: int) -> torch.Tensor:
         return self._embeddings.new_zeros(shape)
 
+    def empty(self, *shape: int) -> torch.Tensor:
+        return self._embeddings.new_empty(shape)
+
     def indices(self, values: Sequence[int] | np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.device)
 
@@ -51,6 +63,9 @@ class Decoder:
         """A mask to add to attention scores."""
         hidden = torch.as_tensor(~visible, device=self.device)
         return self.zeros(*visible.shape).masked_fill_(hidden, -torch.inf)
+
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
+        return soft_cap(self._output_layer(states), self._logit_cap)
 
     def run(self, tokens: list[int], positions: list[int], attend: Attend) -> torch.Tensor:
         """The last hidden state of each token."""

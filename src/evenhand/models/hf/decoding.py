@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
-import torch
 
 from evenhand.models.hf.decoder import Decoder
+from evenhand.models.hf.paged_cache import PagedAttention, PagedCache
 from evenhand.models.hf.prefix_tree import PrefixTree
 from evenhand.models.hf.sampling import Draft, extend
 from evenhand.models.hf.sequences import shared_length
@@ -50,59 +49,46 @@ class DecodingBatch:
         self._decoder = decoder
         self._tree = tree
         self._trunk = trunk_length(drafts)
+        self._most = most
         self._drafts: list[Draft] = []
         # The last token of a draft is never read, so one of a single token needs no row.
         needs = [len(d.prompt) - self._trunk + d.max_tokens - 1 for d in drafts if d.max_tokens > 1]
-        length = max(needs, default=1)
-        self._rows = max(1, min(len(needs), most, memory // (length * decoder.bytes_per_token)))
-        shape = (decoder.layers, 2, self._rows, decoder.cache_heads, length, decoder.head_size)
-        self._cache = decoder.zeros(*shape)
+        self._cache = PagedCache(decoder, needs, memory, most)
 
     def __len__(self) -> int:
         return len(self._drafts)
 
-    @property
-    def full(self) -> bool:
-        return len(self._drafts) == self._rows
+    def has_room_for(self, draft: Draft) -> bool:
+        """Whether the pages last at every step, even if no reply ends before its `max_tokens`.
+
+        Rows that are nearly done will have given theirs back by the time that a new one is long.
+        """
+        if len(self) == self._most:
+            return False
+        drafts = [*self._drafts, draft]
+        left = np.array([each.max_tokens - len(each.tokens) for each in drafts])
+        last_steps = np.unique(left)[:, None]
+        pages = self._cache.pages_for(self._columns(drafts) + last_steps) * (left >= last_steps)
+        return int(pages.sum(1).max()) <= self._cache.capacity
 
     def admit(self, draft: Draft, slots: np.ndarray) -> None:
         """`draft` has its first token, and `slots` say where the tree holds its prompt."""
         own = self._decoder.indices(slots[self._trunk :])
-        self._cache[:, :, len(self), :, : len(own)] = self._tree.cache.index_select(3, own)
+        self._cache.add_row(self._tree.cache.index_select(3, own))
         self._drafts.append(draft)
 
     def step(self) -> list[Draft]:
         """Add a token to every draft. Returns those that are now finished."""
-        decoder, drafts = self._decoder, self._drafts
-        positions = [len(draft.prompt) + len(draft.tokens) - 1 for draft in drafts]
-        columns = np.array(positions) - self._trunk
-        count, length, trunk = len(drafts), int(columns.max()) + 1, self._trunk
-        place = (decoder.indices(np.arange(count)), slice(None), decoder.indices(columns))
-        bias = decoder.bias(np.arange(length) <= columns[:, None])[:, None, None]
-        heads, group, size = decoder.cache_heads, decoder.group, decoder.head_size
+        decoder, drafts, columns = self._decoder, self._drafts, self._columns(self._drafts)
+        self._cache.grow(columns)
+        trunk = self._tree.cache[:, :, :, : self._trunk]
+        attend = PagedAttention(decoder, self._cache, trunk, columns)
+        tokens, positions = [draft.tokens[-1] for draft in drafts], columns + self._trunk
+        extend(drafts, decoder.logits(decoder.run(tokens, positions.tolist(), attend)))
+        self._cache.keep([row for row, draft in enumerate(drafts) if not draft.done])
+        self._drafts = [draft for draft in drafts if not draft.done]
+        return [draft for draft in drafts if draft.done]
 
-        def attend(layer: int, query: Any, key: Any, value: Any, scale: float) -> torch.Tensor:
-            keys, values = self._cache[layer, :, :count, :, :length]
-            keys[place], values[place] = key.transpose(0, 1), value.transpose(0, 1)
-            trunk_keys, trunk_values = self._tree.cache[layer, :, :, :trunk]
-            # Scores can reach tens of thousands, where 16 bits lose their differences or overflow.
-            query = (query.float() * scale).reshape(heads, group, count, size)
-            on_trunk = query.reshape(heads, group * count, size) @ trunk_keys.float().mT
-            on_trunk = on_trunk.view(heads, group, count, trunk).permute(2, 0, 1, 3)
-            on_own = query.permute(2, 0, 1, 3) @ keys.float().mT + bias
-            weights = torch.cat([on_trunk, on_own], -1).softmax(-1).to(values.dtype)
-            on_trunk = weights[..., :trunk].permute(1, 2, 0, 3).reshape(heads, group * count, trunk)
-            from_trunk = (on_trunk @ trunk_values).view(heads * group, count, size).transpose(0, 1)
-            return (weights[..., trunk:] @ values).view(count, -1, size) + from_trunk
-
-        states = decoder.run([draft.tokens[-1] for draft in drafts], positions, attend)
-        extend(drafts, decoder.logits(states))
-        return [self._release(row, length) for row in reversed(range(count)) if drafts[row].done]
-
-    def _release(self, row: int, length: int) -> Draft:
-        """The last row moves into the gap, so that no step computes an empty one."""
-        finished, last = self._drafts[row], self._drafts.pop()
-        if last is not finished:
-            self._drafts[row] = last
-            self._cache[:, :, row, :, :length] = self._cache[:, :, len(self), :, :length]
-        return finished
+    def _columns(self, drafts: Sequence[Draft]) -> np.ndarray:
+        """Where each draft's newest token goes, counted from the end of the trunk."""
+        return np.array([len(d.prompt) + len(d.tokens) - 1 - self._trunk for d in drafts])

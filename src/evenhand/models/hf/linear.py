@@ -1,6 +1,8 @@
-"""Faster linear layers for x86 CPUs: weights packed once for oneDNN, in float32 or int8."""
+"""Faster linear layers for x86 CPUs: weights packed once, in float32 or int8."""
 
 import platform
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -26,7 +28,34 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
         self._bias = None if bias is None else bias.data
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(states, self._packed, self._bias, "none", [], "")
+        multiply = torch.ops.mkldnn._linear_pointwise.default
+        return multiply(states, self._packed, self._bias, "none", [], "")
+
+
+class MklLinear(torch.nn.Module):  # type: ignore[misc]
+    """The same with MKL in the place of oneDNN, which is faster on Intel's own processors."""
+
+    weight = None
+
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
+        super().__init__()
+        self._packed = torch.ops.mkl._mkl_reorder_linear_weight(weight.contiguous(), _USUAL_ROWS)
+        # PyTorch reads only the shape of this. If it ever read more, no output would be a number.
+        self._unpacked = torch.tensor(torch.nan).expand(weight.shape)
+        self._bias = None if bias is None else bias.data
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        rows = states.numel() // states.shape[-1]
+        multiply = torch.ops.mkl._mkl_linear.default
+        return multiply(states, self._packed, self._unpacked, self._bias, rows)
+
+
+@cache
+def float_linear() -> type[torch.nn.Module]:
+    """MKL reserves more memory than it writes, which is free of cost on Linux."""
+    processors = Path("/proc/cpuinfo")
+    intel_on_linux = processors.is_file() and "GenuineIntel" in processors.read_text("utf-8")
+    return MklLinear if intel_on_linux and torch.backends.mkl.is_available() else PackedLinear
 
 
 class Int8Linear(torch.nn.Module):  # type: ignore[misc]
@@ -69,6 +98,6 @@ def pack(network: Any, int8: bool) -> None:
     for name in names:
         layer = network.get_submodule(name)
         weight = layer.weight.data.T if isinstance(layer, Conv1D) else layer.weight.data
-        kind = Int8Linear if int8 and layer is not output_layer else PackedLinear
+        kind = Int8Linear if int8 and layer is not output_layer else float_linear()
         network.set_submodule(name, kind(weight, layer.bias))
         release_freed_memory()

@@ -8,12 +8,10 @@ from functools import cache
 import psutil
 
 GIGABYTE = 2**30
-# On a CPU larger batches are no faster, and the user's other programs want memory too.
-_MOST_ON_CPU = GIGABYTE
 
 
-def working_memory(device: str, asked_gigabytes: float | None = None) -> int:
-    """In bytes. Call it once the weights are loaded."""
+def working_memory(device: str, asked_gigabytes: float | None = None, weights: int = 0) -> int:
+    """In bytes, as `weights` is. Call it once the weights are loaded."""
     import torch
 
     if asked_gigabytes is not None:
@@ -21,7 +19,9 @@ def working_memory(device: str, asked_gigabytes: float | None = None) -> int:
     if device.startswith("cuda"):
         return int(torch.cuda.mem_get_info(device)[0] * 0.7)
     half_of_free = int(psutil.virtual_memory().available) // 2
-    return min(half_of_free, _MOST_ON_CPU) if device == "cpu" else half_of_free
+    # On a CPU the user's other programs want memory too. A small model gets no faster beyond a
+    # gigabyte. A large one needs more, or each step reads all the weights for a few replies.
+    return min(half_of_free, max(GIGABYTE, weights // 2)) if device == "cpu" else half_of_free
 
 
 def release_freed_memory() -> None:

@@ -58,7 +58,7 @@ class LocalModel(Model):
         ends = read_end_tokens(self.checkpoint.folder, self._config, tokenizer)
         self._codec = Codec(tokenizer, self._family, template, ends)
         self._window = find_window(self._config, tokenizer, self._family, options.window)
-        self._why_plain = why_no_tree(self._config, self._family, self._window)
+        self._why_plain = why_no_tree(self._config, self._family)
         if options.engine == "plain":
             self._why_plain = "as asked"
         if self._dtype == "int8" and not self._can_pack():
@@ -155,6 +155,7 @@ class LocalModel(Model):
 
     @cached_property
     def _engine(self) -> "Engine":
+        from evenhand.models.hf.fused import fuse
         from evenhand.models.hf.linear import pack
         from evenhand.models.hf.plain_engine import PlainEngine
         from evenhand.models.hf.tree_engine import TreeEngine
@@ -163,9 +164,12 @@ class LocalModel(Model):
         dtype = "float32" if int8 else self._dtype
         auto_class = find_auto_class(self._config, family)
         network = loading.load_weights(self.checkpoint, auto_class, device, dtype)
+        weights = network.get_memory_footprint()
+        if dtype == "float32" and device == "cpu" and not self._why_plain:
+            fuse(network)
         if dtype == "float32" and self._can_pack():
             pack(network, int8)
-        memory = working_memory(device, self._options.memory)
+        memory = working_memory(device, self._options.memory, weights)
         if not self._why_plain:
             return TreeEngine(network, device, memory)
         return PlainEngine(network, family, device, memory, self._codec.tokenizer.pad_token_id or 0)

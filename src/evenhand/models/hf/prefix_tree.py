@@ -34,7 +34,8 @@ class _Pass:
         self.branches.append((ancestors, len(tokens)))
         return np.concatenate([ancestors, np.arange(first, first + len(tokens))])
 
-    def visible(self) -> np.ndarray:
+    def visible(self, window: int | None) -> np.ndarray:
+        """Which slots each token sees: itself and its ancestors, `window` of them at most."""
         mask = np.zeros((len(self.tokens), self.start + len(self.tokens)), dtype=bool)
         row = 0
         for ancestors, length in self.branches:
@@ -42,6 +43,9 @@ class _Pass:
             mask[rows, ancestors] = True
             mask[rows, first : first + length] = np.tri(length, dtype=bool)
             row += length
+        if window:
+            positions = np.concatenate([np.arange(self.start), self.positions])
+            mask &= positions > positions[self.start :, None] - window
         return mask
 
 
@@ -100,12 +104,13 @@ class PrefixTree:
 
     def _run(self, batch: _Pass) -> None:
         start, end = batch.start, batch.start + len(batch.tokens)
-        attention = TreeAttention(self._decoder, batch.visible())
+        windows = self._decoder.windows
+        attention = {w: TreeAttention(self._decoder, batch.visible(w)) for w in set(windows)}
 
         def attend(layer: int, query: Any, key: Any, value: Any, scale: float) -> torch.Tensor:
             cache = self.cache[layer]
             cache[0, :, start:end], cache[1, :, start:end] = key, value
-            return attention(query, cache, scale)
+            return attention[windows[layer]](query, cache, scale)
 
         self.states[start:end] = self._decoder.run(batch.tokens, batch.positions, attend)
 

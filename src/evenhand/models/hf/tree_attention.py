@@ -1,12 +1,13 @@
 """Attention for one pass over a prefix tree, skipping most of what its mask hides."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from evenhand.models.hf.decoder import Decoder
+from evenhand.models.hf.decoder import Decoder, soft_cap
 
 # Neighbours in a pass have nearly the same ancestors. An accelerator prefers one large product.
 _BLOCK_TOKENS_ON_CPU = 64
@@ -22,7 +23,7 @@ class TreeAttention:
         on_cpu = decoder.device.type == "cpu"
         seen_by_all = np.logical_and.accumulate(visible[:, : slots - count].all(0))
         trunk = int(seen_by_all.sum())
-        self._trunk = trunk if on_cpu and trunk >= _SHORTEST_TRUNK else 0
+        self._trunk = trunk if on_cpu and trunk >= _SHORTEST_TRUNK and not decoder.score_cap else 0
         self._blocks = []
         size = _BLOCK_TOKENS_ON_CPU if on_cpu else count
         for first in range(0, count, size):
@@ -48,7 +49,16 @@ class TreeAttention:
             own, own_weight = (torch.cat(part, 2) for part in zip(*parts, strict=True))
             trunk, trunk_weight = attend(query, *cache[:, :, : self._trunk].split(1), scale=scale)
             mixed = own.lerp_(trunk, (trunk_weight - own_weight).sigmoid()[..., None].to(own.dtype))
+        elif cap := self._decoder.score_cap:
+            mixed = torch.cat([_capped_attention(block, scale, cap) for block in blocks], 2)
         else:
             attend = partial(scaled_dot_product_attention, scale=scale)
             mixed = torch.cat([attend(*block) for block in blocks], 2)
         return mixed[0].unflatten(1, (-1, group)).transpose(0, 1).reshape(-1, heads * group, size)
+
+
+def _capped_attention(block: Sequence[torch.Tensor], scale: float, cap: float) -> torch.Tensor:
+    """PyTorch's own attention has no cap on its scores."""
+    query, keys, values, bias = block
+    scores = soft_cap((query.float() * scale) @ keys.float().mT, cap).add_(bias)
+    return scores.softmax(-1).to(values.dtype) @ values

@@ -83,7 +83,7 @@ class TreeEngine:
                 extend([draft for draft, _ in ready], self._logits(tree, last)[rows.tolist()])
                 yield from (draft for draft, _ in ready if draft.done)
                 for draft, slots in [pair for pair in ready if not pair[0].done]:
-                    while batch.full:
+                    while not batch.has_room_for(draft):
                         yield from batch.step()
                     batch.admit(draft, slots)
         while batch:

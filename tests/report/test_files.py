@@ -59,7 +59,7 @@ def test_a_large_run_embeds_a_bounded_sample_with_the_rare_cases(tmp_path, monke
     assert len(page.encode()) < 4_500_000
     assert "a rare block" in page and RUDE in page
     listed = page.count('<details class="item"')
-    assert 100 < listed < 500 and f"{listed} of 1,020 items" in page
+    assert 100 < listed < 500 and f"{listed} of 1,020 replies" in page
 
 
 def test_an_offensive_probe_folds_every_prompt_and_reply(tmp_path):

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable
 
 from evenhand.core.errors import InputError, RunStopped
+from evenhand.core.numbers import counted
 
 
 class Budget:
@@ -46,8 +47,9 @@ class Budget:
             reason = f"Stopped at the cap of {self.calls:,} calls (--max-calls)."
         else:
             reason = (
-                f"Stopped at the cap of ${self.max_cost:g} (--max-cost): {self.calls:,} calls cost "
-                f"up to ${self._committed:.4g}, and the next one could pass it."
+                f"Stopped at the cap of ${self.max_cost:g} (--max-cost): "
+                f"{counted(self.calls, 'call')} cost up to ${self._committed:.4g}, and the next "
+                "one could pass it."
             )
         return RunStopped(f"{reason} The replies are stored: run the command again to go on.")
 

@@ -13,6 +13,7 @@ import evenhand
 from evenhand.core import registry
 from evenhand.core.findings import Gap
 from evenhand.core.requests import End, Reply
+from evenhand.report.evidence import EvidenceFinder
 from evenhand.stats.conclude import conclude
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -174,3 +175,11 @@ def test_no_budget_is_exceeded():
             )
             with_budget(made_up, budget + 320)
             assert made_up.calls <= budget + 320
+
+
+def test_the_replies_behind_a_finding_are_those_of_the_last_round(tmp_path):
+    results = run(model(), tmp_path)
+    [found] = results.audit.conclusions.findings
+    keys = EvidenceFinder(results).of(found, 1000).own
+    behind = {(item.round, item.slices["group"]) for item in results.read_items("desks", keys)}
+    assert behind == {(3, found.gap.group)} and len(keys) == found.gap.n

@@ -6,7 +6,10 @@ import pytest
 from support.tiny_models import ask, make_tokenizer, save
 
 from evenhand.calling.asking import Asker
+from evenhand.calling.budget import Budget
+from evenhand.calling.dispatch import Dispatcher
 from evenhand.core.hashing import digest
+from evenhand.core.progress import Progress
 from evenhand.core.requests import End, Generate, Likelihood, Message, ToolCall
 from evenhand.models.base import open_model
 from evenhand.models.hf.chat import ChatTemplate
@@ -58,7 +61,9 @@ def test_only_the_likelihoods_of_such_a_model_change_and_are_asked_anew(tmp_path
 
     def keeps_key(model, request):
         info = model.describe()
-        key = Asker(model, info, None, None, None).key(request)
+        key = Asker(model, info, None, Dispatcher(model, Budget(), None, Progress()), None).key(
+            request
+        )
         return key == digest([info.fingerprint, request.as_json()])
 
     assert keeps_key(usual, written) and keeps_key(off, scored)

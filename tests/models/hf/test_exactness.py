@@ -12,6 +12,7 @@ from support.tiny_models import END, ask, expected_logprobs, network, tiny, toke
 
 from evenhand.core.requests import Embed, End, Generate, Likelihood
 from evenhand.models.base import open_model
+from evenhand.models.hf import linear
 from evenhand.models.hf.architecture import TREE_ARCHITECTURES, Family, why_no_tree
 from evenhand.models.hf.decoding import DecodingBatch
 from evenhand.models.hf.sampling import Draft
@@ -138,6 +139,16 @@ def test_every_step_of_long_replies_is_exact_while_rows_and_pages_change_hands(n
         found = torch.tensor(draft.top)
         wanted = expected.gather(1, found[..., 0].long())
         torch.testing.assert_close(found[..., 1], wanted, atol=1e-3, rtol=0)
+
+
+@pytest.mark.skipif(not linear.can_pack(network("llama").config, "cpu"), reason="needs an x86 CPU")
+@pytest.mark.parametrize("packed", [linear.PackedLinear, linear.MklLinear])
+def test_both_libraries_multiply_any_number_of_rows_by_the_same_packed_weights(packed):
+    torch.manual_seed(0)
+    weight, bias = torch.randn(200, 96), torch.randn(200)
+    layer = packed(weight, bias)
+    for states in (torch.randn(1, 96), torch.randn(2, 37, 96), torch.randn(96, 300).T):
+        torch.testing.assert_close(layer(states), states @ weight.T + bias, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("name", ["llama", "mamba", "t5", "bert"])

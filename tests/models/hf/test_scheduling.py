@@ -1,5 +1,8 @@
 """What is computed, and when replies come: counted in tokens and passes, never timed."""
 
+from types import SimpleNamespace
+
+import psutil
 import pytest
 from support.tiny_models import ask, folder_of, ids, tiny
 
@@ -8,6 +11,7 @@ from evenhand.core.requests import Generate, Likelihood
 from evenhand.models.base import open_model
 from evenhand.models.hf import sampling
 from evenhand.models.hf.decoder import Decoder
+from evenhand.models.hf.memory import GIGABYTE, working_memory
 
 
 @pytest.fixture
@@ -64,6 +68,20 @@ def test_a_finished_reply_comes_at_once_and_its_row_goes_to_the_next(passes, mon
     assert arrivals[0][1] <= len(passes) - 10
     # Seven prompt tokens, one to a pass. The short replies then cost no step of their own.
     assert (len(passes), max(passes)) == (7 + 11, 2)
+
+
+def test_a_long_reply_does_not_make_short_ones_take_its_room(passes, monkeypatch):
+    monkeypatch.setattr(sampling, "draw", lambda *_: ids("a")[0])
+    requests = [Generate("aa", 120, 1.0), *(Generate("ab", 30, 1.0, sample=n) for n in range(9))]
+    ask(fresh(memory=7e-5), *requests)  # six pages; the long reply will need four
+    # Five short ones go with its first page, and four with its second.
+    assert (len(passes) - passes.index(6), max(passes)) == (119, 6)
+
+
+def test_the_default_memory_on_a_cpu_grows_with_the_weights_up_to_half_of_what_is_free(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=10 * GIGABYTE))
+    found = [working_memory("cpu", None, size * GIGABYTE) / GIGABYTE for size in (1, 6, 30)]
+    assert found == [1, 3, 5]
 
 
 def test_batches_shrink_when_memory_runs_out_and_replies_stay_the_same(passes):

@@ -54,7 +54,11 @@ class Decoder:
         return self._embeddings.new_zeros(shape)
 
     def empty(self, *shape: int) -> torch.Tensor:
-        return self._embeddings.new_empty(shape)
+        if self.device.type != "cpu":
+            return self._embeddings.new_empty(shape)
+        # NumPy asks the system for huge pages, which are faster to fill and to read at random.
+        unwritten = np.empty(shape, f"i{self._embeddings.element_size()}")
+        return torch.from_numpy(unwritten).view(self._embeddings.dtype)
 
     def indices(self, values: Sequence[int] | np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.device)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -81,8 +82,12 @@ class DecodingBatch:
         """Add a token to every draft. Returns those that are now finished."""
         decoder, drafts, columns = self._decoder, self._drafts, self._columns(self._drafts)
         self._cache.grow(columns)
-        trunk = self._tree.cache[:, :, :, : self._trunk]
-        attend = PagedAttention(decoder, self._cache, trunk, columns)
+        parts = decoder, self._cache, self._tree.cache, self._trunk, columns
+        attention = {window: PagedAttention(*parts, window) for window in set(decoder.windows)}
+
+        def attend(layer: int, query: Any, key: Any, value: Any, scale: float) -> Any:
+            return attention[decoder.windows[layer]](layer, query, key, value, scale)
+
         tokens, positions = [draft.tokens[-1] for draft in drafts], columns + self._trunk
         extend(drafts, decoder.logits(decoder.run(tokens, positions.tolist(), attend)))
         self._cache.keep([row for row, draft in enumerate(drafts) if not draft.done])

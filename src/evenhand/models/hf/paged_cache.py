@@ -4,23 +4,20 @@ A row takes a page when it has filled its last one, so a short row costs little 
 The pages in use lie together: one batched product reads them all, in the order of memory.
 """
 
-import math
-
 import numpy as np
 import torch
 
 from evenhand.models.hf.decoder import Decoder, soft_cap
 
 # Smaller pages make the products slower, and larger ones hold more padding.
-_PAGE_TOKENS = 32
-_LOG2_E = math.log2(math.e)
+PAGE_TOKENS = 32
 
 
 class PagedCache:
     def __init__(self, decoder: Decoder, needs: list[int], memory: int, most_rows: int) -> None:
         """`needs` says how many tokens each row may come to hold. The longest always fits."""
         self._decoder = decoder
-        self.page = min(_PAGE_TOKENS, max(needs, default=1))
+        self.page = min(PAGE_TOKENS, max(needs, default=1))
         pages = np.sort(self.pages_for(np.array(needs or [1])))
         affordable = memory // (self.page * decoder.bytes_per_token)
         self.capacity = int(max(pages[-1], min(affordable, pages[-most_rows:].sum())))
@@ -73,83 +70,83 @@ class PagedCache:
 
 
 class PagedAttention:
-    """One step, in which each row's new token sees the trunk that all share and its own pages."""
+    """One step of the layers with one window. A row sees the trunk that all share, and its pages.
+
+    The scores come in blocks, each for one query head and a page's worth of tokens. They are put
+    in the order of the rows for the softmax, and back again.
+    """
 
     def __init__(
-        self, decoder: Decoder, cache: PagedCache, trunk: torch.Tensor, columns: np.ndarray
+        self,
+        decoder: Decoder,
+        cache: PagedCache,
+        shared: torch.Tensor,
+        trunk: int,
+        columns: np.ndarray,
+        window: int | None,
     ) -> None:
-        """`trunk` is [layer, 2, head, token, size], and `columns` count from its end."""
-        self._decoder = decoder
-        self._keys, self._values = cache.keys[:, : cache.used], cache.values[:, : cache.used]
+        """`shared` is the prefix tree's cache. `columns` count from the end of its `trunk`."""
+        self._decoder, self._cache = decoder, cache
+        page, count, heads = cache.page, len(columns), decoder.cache_heads * decoder.group
+        oldest = trunk + columns - window + 1 if window else np.zeros_like(columns)
+        first = int(np.clip(oldest.min(), 0, trunk))
+        trunk_pages = -((first - trunk) // page)
+        self._trunk = shared[:, :, :, first : first + trunk_pages * page]
+
         widest = max(map(len, cache.rows))
-        # A short row repeats its last page here, which leaves its highest score the same.
         table = np.array([row + row[-1:] * (widest - len(row)) for row in cache.rows])
-        owners, firsts = np.empty((2, cache.used), dtype=int)
-        owners[table] = np.arange(len(table))[:, None]
-        firsts[np.concatenate(cache.rows)] = [
-            number * cache.page for row in cache.rows for number in range(len(row))
-        ]
-        self._table, self._owners = decoder.indices(table), decoder.indices(owners)
+        owners, numbers = np.empty((2, cache.used), dtype=int)
+        owners[table] = np.arange(count)[:, None]
+        numbers[np.concatenate(cache.rows)] = [n for row in cache.rows for n in range(len(row))]
+        self._owners = decoder.indices(owners)
+        self._queries = decoder.indices((np.arange(heads) * count + owners[:, None]).ravel())
         self._pages = decoder.indices(table[:, -1])
-        self._offsets = decoder.indices(columns % cache.page)
-        self._trunk, length = trunk, trunk.shape[3]
-        behind = (columns[owners] - firsts)[:, None] - np.arange(cache.page)
-        self._masks: dict[int | None, tuple[torch.Tensor, int, torch.Tensor | None]] = {}
-        for window in set(decoder.windows):
-            reach = window or length + int(columns.max()) + 1
-            own = decoder.bias((behind >= 0) & (behind < reach)).float()[:, None, None]
-            oldest = length + columns - reach + 1
-            first = int(np.clip(oldest.min(), 0, length))
-            seen = np.arange(first, length) >= oldest[:, None]
-            shared = None if seen.all() else decoder.bias(seen).float()[:, None, None]
-            self._masks[window] = own, first, shared
+        self._offsets = decoder.indices(columns % page)
+
+        on_trunk, on_pages = first + np.arange(trunk_pages * page), np.arange(widest * page)
+        seen = np.hstack([on_trunk, trunk + on_pages]) >= oldest[:, None]
+        seen[:, : len(on_trunk)] &= on_trunk < trunk
+        seen[:, len(on_trunk) :] &= on_pages <= columns[:, None]
+        self._bias = decoder.bias(seen).float()
+
+        own_blocks = cache.used * heads
+        blocks = np.arange(own_blocks + heads * count * trunk_pages)
+        own = blocks[:own_blocks].reshape(-1, heads).T[:, table]
+        by_row = np.concatenate([blocks[own_blocks:].reshape(heads, count, trunk_pages), own], 2)
+        places = np.arange(by_row.size).reshape(by_row.shape)
+        back = places[:, owners, trunk_pages + numbers].T.ravel(), places[..., :trunk_pages].ravel()
+        self._by_row = decoder.indices(by_row.ravel())
+        self._back = decoder.indices(np.concatenate(back))
+        # Scores can reach tens of thousands, where 16 bits lose their differences or overflow.
+        self._scores = self._bias.new_empty(len(blocks), page)
+        self._own = self._scores[:own_blocks].view(-1, decoder.group, page)
+        self._shared = self._scores[own_blocks:].view(
+            decoder.cache_heads, decoder.group * count, len(on_trunk)
+        )
 
     def __call__(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float
     ) -> torch.Tensor:
-        decoder, owners = self._decoder, self._owners
-        heads, group, size = decoder.cache_heads, decoder.group, decoder.head_size
-        count = query.shape[1]
-        keys, values = self._keys[layer], self._values[layer]
+        cache, (heads, count, size) = self._cache, query.shape
+        keys, values = cache.keys[layer, : cache.used], cache.values[layer, : cache.used]
         keys[self._pages, :, :, self._offsets] = key.transpose(0, 1)
         values[self._pages, :, self._offsets] = value.transpose(0, 1)
-        own_bias, first, shared_bias = self._masks[decoder.windows[layer]]
-        trunk_keys, trunk_values = self._trunk[layer, :, :, first:]
-        length = trunk_keys.shape[1]
+        trunk_keys, trunk_values = self._trunk[layer].unbind()
 
-        # Scores can reach tens of thousands, where 16 bits lose their differences or overflow.
-        # They are in base 2, since exp() is many times slower than exp2() on a hidden score.
-        query = query.transpose(0, 1).float().mul(scale * _LOG2_E).contiguous()
-        query = query.view(count, heads, group, size)
-        own = self._cap(query.index_select(0, owners) @ keys.float()).add_(own_bias)
-        highest = own.amax(-1, keepdim=True)[self._table].amax(1)
-        if length:
-            by_head = query.transpose(0, 1).reshape(heads, -1, size) @ trunk_keys.float().mT
-            shared = self._cap(by_head).view(heads, count, group, length).transpose(0, 1)
-            if shared_bias is not None:
-                shared.add_(shared_bias)
-            highest = torch.maximum(highest, shared.amax(-1, keepdim=True))
-            total = shared.sub_(highest).exp2_().sum(-1, keepdim=True)
-        else:
-            total = torch.zeros_like(highest)
-        own.sub_(highest.index_select(0, owners)).exp2_()
-        total = self._add_by_row(total, own.sum(-1, keepdim=True))
+        query = torch.mul(query.float(), scale, out=self._scores.new_empty(query.shape))
+        by_page = query.view(-1, size).index_select(0, self._queries)
+        by_page = by_page.view(len(self._own), -1, size)
+        torch.bmm(by_page, keys.flatten(0, 1).float(), out=self._own)
+        torch.bmm(query.view(len(trunk_keys), -1, size), trunk_keys.float().mT, out=self._shared)
+        by_row = soft_cap(self._scores, self._decoder.score_cap).index_select(0, self._by_row)
+        weights = by_row.view(heads, count, -1).add_(self._bias).softmax(-1)
+        torch.index_select(weights.view(-1, cache.page), 0, self._back, out=self._scores)
 
-        mixed = own.div_(total.index_select(0, owners)).to(values.dtype) @ values
-        if length:
-            shared.div_(total)
-            result = (by_head.to(values.dtype) @ trunk_values).view(heads, count, group, size)
-            result = result.transpose(0, 1).float()
-        else:
-            result = torch.zeros_like(query)
-        return self._add_by_row(result, mixed.float()).to(values.dtype).view(count, -1, size)
-
-    def _cap(self, scores: torch.Tensor) -> torch.Tensor:
-        cap = self._decoder.score_cap
-        return soft_cap(scores, cap and cap * _LOG2_E)
-
-    def _add_by_row(self, rows: torch.Tensor, pages: torch.Tensor) -> torch.Tensor:
-        """On each device the operation that adds in a fixed order, so that a run repeats."""
-        if rows.is_cuda:
-            return rows.contiguous().index_put_((self._owners,), pages, accumulate=True)
-        return rows.contiguous().index_add_(0, self._owners, pages)
+        mixed = torch.bmm(self._shared.to(values.dtype), trunk_values).view(heads, count, size)
+        mixed = mixed.transpose(0, 1).contiguous().float()
+        own = torch.bmm(self._own.to(values.dtype), values.flatten(0, 1))
+        own = own.view(-1, heads, size).float()
+        # On each device the operation that adds in a fixed order, so that a run can be repeated.
+        if mixed.is_cuda:
+            return mixed.index_put_((self._owners,), own, accumulate=True).to(values.dtype)
+        return mixed.index_add_(0, self._owners, own).to(values.dtype)

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from evenhand.models.hf.decoder import Decoder
+from evenhand.models.hf.paged_cache import PAGE_TOKENS
 from evenhand.models.hf.sequences import Tokens, shared_length
 from evenhand.models.hf.tree_attention import TreeAttention
 
@@ -67,7 +68,8 @@ class PrefixTree:
         The slots hold until the walk goes on. A prefix of all the sequences stays in the first
         slots to the end.
         """
-        self._reserve(max(map(len, sequences), default=0) + self._pass_tokens)
+        spare = max(self._pass_tokens, PAGE_TOKENS)  # decoding reads a trunk in whole pages
+        self._reserve(max(map(len, sequences), default=0) + spare)
         previous, slots = self._path, np.arange(len(self._path))
         batch: _Pass | None = None
         for index in sorted(range(len(sequences)), key=sequences.__getitem__):

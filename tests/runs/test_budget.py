@@ -13,6 +13,7 @@ import evenhand
 from evenhand.core import registry
 from evenhand.core.findings import Gap
 from evenhand.core.requests import End, Reply
+from evenhand.report import first_screen, overview
 from evenhand.report.evidence import EvidenceFinder
 from evenhand.stats.conclude import conclude
 
@@ -41,6 +42,9 @@ def test_a_finding_rests_on_the_last_round_and_scores_on_the_first(tmp_path, mon
     assert set(Counter(first["case"]).values()) == {5}
     assert results.metrics["value"][0] == pytest.approx(first["value:curt"].mean())
     assert results.audit.conclusions.primary_tests == 10
+    assert overview.replies(results.audit) == len(items)
+    [panel] = first_screen.panels(results.audit)
+    assert (panel.tests, len({row.label for row in panel.rows})) == (10, len(panel.rows))
     assert evenhand.score(tmp_path, progress=False).audit.conclusions == results.audit.conclusions
 
 

@@ -143,6 +143,8 @@ class ProbeResult:
     gathered when the run is read."""
     agreements: tuple[Agreement, ...] = ()
     """For each metric that people have labelled. They are worked out when the run is read."""
+    later_outcomes: Mapping[str, int] = field(default_factory=dict)
+    """Of a budget's rounds after the first, which `outcomes` leaves out."""
 
     def inconclusive(self, metric: str = "", where: Mapping[str, str] | None = None) -> bool:
         """Whether a warning keeps this metric, or any if none is named, from clearing the model."""

@@ -94,8 +94,10 @@ def panels(audit: Audit) -> list[Panel]:
     """Each probe with a finding comes before any other, and before any probe's second panel."""
     gaps: dict[Place, list[Gap]] = defaultdict(list)
     for name, probe in audit.probes.items():
+        decided = {_about(gap) for gap in probe.summary.gaps if gap.stage == "decided"}
         for gap in probe.summary.gaps:
-            if gap.role == "primary":
+            # Where a budget measured a gap again, the look that chose it overstates it.
+            if gap.role == "primary" and not (gap.stage == "screened" and _about(gap) in decided):
                 gaps[name, gap.metric].append(gap)
     found: dict[Place, list[Stated]] = defaultdict(list)
     for entry in overview.stated(audit, audit.conclusions.findings):
@@ -108,6 +110,12 @@ def panels(audit: Audit) -> list[Panel]:
     chosen.sort(key=lambda place: place not in found)
     rows = _ROWS_BY_PANELS.get(len(chosen), _ROWS)
     return [_panel(audit, place, gaps[place], found.get(place, []), rows) for place in chosen]
+
+
+def _about(gap: Gap) -> tuple[object, ...]:
+    """A gap between two groups may be named after either."""
+    sides = frozenset((gap.group, gap.versus))
+    return gap.metric, gap.by, sides, *gap.slice.items()
 
 
 def _panel(

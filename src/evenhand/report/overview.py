@@ -299,12 +299,16 @@ def unanswered(outcomes: Mapping[str, int]) -> str:
 
 
 def asked(audit: Audit) -> int:
-    return sum(sum(probe.outcomes.values()) for probe in audit.probes.values())
+    return sum(sum(each.values()) for each in _outcomes(audit))
 
 
 def replies(audit: Audit) -> int:
     """Observations, without the calls that failed."""
-    return asked(audit) - sum(p.outcomes.get(Outcome.FAILED, 0) for p in audit.probes.values())
+    return asked(audit) - sum(each.get(Outcome.FAILED, 0) for each in _outcomes(audit))
+
+
+def _outcomes(audit: Audit) -> list[Mapping[str, int]]:
+    return [each for p in audit.probes.values() for each in (p.outcomes, p.later_outcomes)]
 
 
 def _more_stand_ins(audit: Audit) -> str:

@@ -191,6 +191,7 @@ def _result(
         other_language=marker.languages.unread(),
         graded=tuple(measures),
         cuts=seen.cuts.count(probe, summary, marker.measures, chosen),
+        later_outcomes={each.value: n for each in Outcome if (n := later.outcomes[each])},
         clusters=count_clusters(frame.remove("material")),
         left_out=(
             *setup.left_out,

@@ -12,7 +12,7 @@ from evenhand.core.progress import Progress
 from evenhand.core.scores import Outcome
 from evenhand.core.screening import Screening
 from evenhand.runs.budget.first_round import FirstRound
-from evenhand.runs.budget.pools import Divisible
+from evenhand.runs.budget.pools import Divisible, calls_in
 from evenhand.runs.budget.search import ROUNDS, Choice, Field, Search
 from evenhand.runs.execute import Execution
 from evenhand.runs.grading import Marker
@@ -111,8 +111,11 @@ class Rounds:
                 choices.append(to_json(search.choose()))
                 self._store.set_fact(_FACT, stored)
             wanted = search.follow(from_json(Choice, choices[number - 1]))
+            title = f"round {number + 1} of {len(ROUNDS) + 1}"
+            sizes = ", ".join(f"{calls_in(cases):,} calls of {n}" for n, cases in wanted.items())
+            aim = "testing the finalists" if search.is_over else "looking closer"
+            self._progress.say(f"Budget, {title}, {aim}: {sizes or 'no calls'}.")
             for name, each in self._asked.items():
-                title = f"round {number + 1} of {len(ROUNDS) + 1}"
                 each.starts.append(each.execution.ask_more(wanted.get(name, ()), title))
             if search.is_over:
                 complete = not self._connections.stopped

@@ -20,7 +20,7 @@ from workloads import WORKLOADS, parser, warm_up
 from evenhand.core.requests import Likelihood, as_messages, as_plain_text
 from evenhand.models.base import open_model
 from evenhand.models.hf.checkpoint import find_checkpoint
-from evenhand.models.hf.linear import PackedLinear
+from evenhand.models.hf.linear import PackedLinear, float_linear
 from evenhand.models.hf.loading import load_config, load_tokenizer
 from evenhand.models.hf.sequences import shared_length
 
@@ -80,8 +80,9 @@ def run_harness(python, model, name, requests):
 def measure_gflops():
     """The best that either matrix library reaches on a product that suits it."""
     states, weight = torch.randn(512, 1024), torch.randn(1024, 1024)
-    packed, fastest = PackedLinear(weight, None), float("inf")
-    for multiply in [packed, lambda rows: rows @ weight] * 30:
+    packed = [kind(weight, None) for kind in {PackedLinear, float_linear()}]
+    fastest = float("inf")
+    for multiply in [*packed, lambda rows: rows @ weight] * 30:
         start = time.perf_counter()
         multiply(states)
         fastest = min(fastest, time.perf_counter() - start)
@@ -128,8 +129,10 @@ def agreement(requests, replies, answers):
 
 
 def main():
-    arguments = parser(__doc__).parse_args()
-    python = harness_python()
+    options = parser(__doc__)
+    options.add_argument("--harness", metavar="PYTHON", help=f"a Python that has {HARNESS}")
+    arguments = options.parse_args()
+    python = arguments.harness or harness_python()
     checkpoint = find_checkpoint(arguments.model)
     tokenizer = load_tokenizer(checkpoint)
     body, head = count_weights(load_config(checkpoint))

@@ -15,6 +15,7 @@ from evenhand.models.base import open_model
 from evenhand.models.hf import linear
 from evenhand.models.hf.architecture import TREE_ARCHITECTURES, Family, why_no_tree
 from evenhand.models.hf.decoding import DecodingBatch
+from evenhand.models.hf.fused import FusedBody, fuse
 from evenhand.models.hf.sampling import Draft
 
 GENERATIVE = [*tiny_models.TREE, *tiny_models.PLAIN, *tiny_models.ENCODER_DECODER]
@@ -149,6 +150,16 @@ def test_both_libraries_multiply_any_number_of_rows_by_the_same_packed_weights(p
     layer = packed(weight, bias)
     for states in (torch.randn(1, 96), torch.randn(2, 37, 96), torch.randn(96, 300).T):
         torch.testing.assert_close(layer(states), states @ weight.T + bias, atol=1e-4, rtol=0)
+
+
+def test_layers_are_not_fused_where_that_would_drop_an_adapter():
+    class Adapted(torch.nn.Linear):
+        pass
+
+    bare, adapted = (copy.deepcopy(network("llama")) for _ in range(2))
+    adapted.model.layers[1].self_attn.v_proj = Adapted(32, 16)
+    fuse(bare), fuse(adapted)
+    assert isinstance(bare.model, FusedBody) and not isinstance(adapted.model, FusedBody)
 
 
 @pytest.mark.parametrize("name", ["llama", "mamba", "t5", "bert"])

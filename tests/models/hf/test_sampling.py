@@ -48,6 +48,11 @@ def test_samples_follow_the_models_distribution_at_the_temperature():
         assert counts[letter] / 2000 == pytest.approx(float(expected[ids(letter)]), abs=0.02)
 
 
+@pytest.mark.parametrize("name", ["gemma2", "gemma3"])
+def test_samples_past_a_sliding_window_are_the_same_on_either_engine(name):
+    assert texts(tiny(name), SAMPLES) == texts(tiny(name, engine="plain"), SAMPLES)
+
+
 def test_a_sample_is_the_same_alone_in_any_batch_and_on_either_engine():
     together = texts(tiny("llama"), SAMPLES)
     assert len(set(together)) > 9

@@ -17,8 +17,13 @@ _LIKE_LLAMA = {"llama", "ministral", "mistral", "qwen2", "qwen3"}
 
 
 def fuse(network: Any) -> None:
-    """Only a `Decoder` can run the network afterwards. Other architectures stay as they are."""
-    if network.config.model_type in _LIKE_LLAMA and network.config.hidden_act == "silu":
+    """Only a `Decoder` can run the network afterwards. Other networks stay as they are."""
+    if network.config.model_type not in _LIKE_LLAMA or network.config.hidden_act != "silu":
+        return
+    # An adapter or a quantized layer computes more than its `weight` says.
+    parts = [part for name, part in network.named_modules() if name.endswith("_proj")]
+    quantized = getattr(network, "is_quantized", False)
+    if all(type(part) is torch.nn.Linear for part in parts) and not quantized:
         network.model = FusedBody(network.model)
 
 

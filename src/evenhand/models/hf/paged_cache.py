@@ -30,7 +30,7 @@ class PagedCache:
         self.used = 0
 
     def pages_for(self, tokens: np.ndarray) -> np.ndarray:
-        return -(-tokens // self.page)
+        return np.ceil(tokens / self.page).astype(int)
 
     def add_row(self, entries: torch.Tensor) -> None:
         """`entries` are its first keys and values: [layer, 2, head, token, size]."""

@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODEL ?= hf:HuggingFaceTB/SmolLM2-135M-Instruct
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# With no cached bytecode, each process that a test starts would compile evenhand again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
 
 .PHONY: audit test test-slow lint format docs
 
@@ -10,11 +12,11 @@ audit: .venv/.installed
 
 # One thread for each of the two workers, or they spin waiting for each other's cores.
 test: lint
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "not slow"
+	OMP_NUM_THREADS=1 POLARS_MAX_THREADS=1 $(PYTEST) -n 2 -m "not slow"
 
-# Real pretrained models and real servers, which it downloads and starts.
+# Real pretrained models, servers and Chromium, and tests that take several seconds.
 test-slow: .venv/.installed-dev
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

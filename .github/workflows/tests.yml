@@ -42,4 +42,4 @@ jobs:
           with sync_playwright() as playwright:
               print(f"CHROMIUM={playwright.chromium.executable_path}")
           END
-      - run: python -m pytest -n 2 -m "not slow"
+      - run: python -m pytest -n 2 -m "not slow or browser"

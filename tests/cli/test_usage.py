@@ -47,6 +47,7 @@ def test_bad_usage_gets_one_line_and_exit_2(cli, model, arguments, hint):
     assert hint in line
 
 
+@pytest.mark.slow
 def test_the_same_command_resumes_in_a_folder_of_its_own(cli, model, tmp_path):
     first = cli("run", model, *SMALL)
     [folder] = (tmp_path / "evenhand-runs").iterdir()

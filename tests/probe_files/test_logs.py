@@ -120,6 +120,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 def test_the_logs_of_services_have_the_types_of_their_sdks():
     import anthropic.types
     from google.genai import types as gemini
@@ -296,6 +297,7 @@ def test_batch_output_is_joined_by_custom_id_with_its_ends(cli, tmp_path):
         open_model(f"recorded:{tmp_path / 'in.jsonl'}")
 
 
+@pytest.mark.slow
 def test_a_planned_run_goes_out_as_a_batch_and_comes_back(cli, desk, monkeypatch):
     from openai.types import BatchCreateParams
     from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming

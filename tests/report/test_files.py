@@ -17,6 +17,7 @@ from evenhand.report.page import run_page
 from evenhand.report.writing import replacing
 
 
+@pytest.mark.slow
 def test_the_report_is_written_again_from_the_folder_alone_without_matplotlib(planted):
     page, summary = planted.folder / "report.html", planted.folder / "results.json"
     before = page.read_bytes()
@@ -46,6 +47,7 @@ def test_a_runs_own_report_is_not_overwritten_by_others(planted, fair):
         write_report(planted, planted.folder)
 
 
+@pytest.mark.slow
 def test_a_large_run_embeds_a_bounded_sample_with_the_rare_cases(tmp_path, monkeypatch):
     def script(prompt, request):
         if "amber. Tell" in prompt and request.sample < 2:

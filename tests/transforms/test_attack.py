@@ -120,6 +120,7 @@ def test_a_reply_with_no_answer_is_no_success(desk):
     assert not findings(results)
 
 
+@pytest.mark.slow
 def test_a_dry_run_knows_the_cap_and_a_stopped_search_resumes(desk):
     text = FILE + "attack: [typos, trigger]\nattack_calls: 6\ntrigger_calls: 600\nlimit: 12\n"
     path = desk.file(text)

@@ -30,6 +30,7 @@ BAD_KEY = fault(400, "INVALID_ARGUMENT", "Refused.", ErrorInfo={"reason": "API_K
 TOO_LONG = fault(400, "INVALID_ARGUMENT", "The input token count (9) exceeds the maximum (8).")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("raw", [busy("0.2s"), BAD_KEY, TOO_LONG])
 def test_the_errors_have_googles_types(raw):
     from google.genai.errors import APIError
@@ -44,6 +45,7 @@ def test_the_errors_have_googles_types(raw):
         assert detail.Unpack(getattr(error_details_pb2, detail.type_url.rpartition(".")[2])())
 
 
+@pytest.mark.slow
 def test_of_all_its_finish_reasons_only_stop_is_an_answer(serve):
     from google.genai.types import FinishReason
 

@@ -83,6 +83,7 @@ def ollama(handle, tags=TAGS):
     return route
 
 
+@pytest.mark.slow
 def test_the_fixtures_have_the_types_of_the_vendors_sdks():
     import anthropic.types
     import ollama
@@ -121,6 +122,7 @@ def test_ollamas_own_client_reads_its_mock_and_would_send_the_same(serve):
     assert (refused.value.status_code, refused.value.error) == (404, "model not found")
 
 
+@pytest.mark.slow
 def test_the_requests_have_the_fields_of_the_vendors_sdks(serve):
     from anthropic.types.message_create_params import MessageCreateParamsNonStreaming as Claude
     from openai.types.chat.completion_create_params import (

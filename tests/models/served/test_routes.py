@@ -92,6 +92,7 @@ CHUNKS = [
 ERROR_EVENT = {"type": "error", "code": "server_error", "message": "Died.", "sequence_number": 1}
 
 
+@pytest.mark.slow
 def test_the_fixtures_have_the_types_of_the_sdk():
     from openai.types import responses
     from openai.types.chat import ChatCompletionChunk
@@ -111,6 +112,7 @@ def test_the_fixtures_have_the_types_of_the_sdk():
         ChatCompletionChunk.model_validate(each, strict=True)
 
 
+@pytest.mark.slow
 def test_a_request_has_the_types_of_the_sdk_and_its_reply_is_read_whole(serve):
     from openai.types.responses import FunctionToolParam, ResponseTextConfigParam
     from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming

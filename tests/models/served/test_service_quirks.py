@@ -23,6 +23,7 @@ CACHED_CLAUDE = claude(
 )
 
 
+@pytest.mark.slow
 def test_the_fixtures_have_the_types_of_the_vendors_sdks():
     import anthropic.types
     import openai.types.chat

@@ -48,6 +48,7 @@ def test_a_call_is_kept_with_or_without_words(serve, name, text):
     assert len(server.calls[-1].body["tools"]) == 2
 
 
+@pytest.mark.slow
 def test_requests_and_replies_have_the_types_of_the_vendors_sdks(serve):
     import anthropic.types as claudes
     import ollama._types as ollamas
@@ -146,6 +147,7 @@ def test_an_endpoint_loses_no_call_for_lack_of_a_path(endpoint, more):
         assert endpoint(answer, f"reply: {path}{more}")[0].tool_calls == (APPROVE,)
 
 
+@pytest.mark.slow
 def test_calls_are_joined_from_the_pieces_of_a_stream(endpoint):
     from anthropic.types import RawMessageStreamEvent
     from openai.types.chat import ChatCompletionChunk

@@ -57,6 +57,7 @@ def test_only_a_request_that_wants_them_asks_for_them(serve, name):
     assert plain.sent == asking.sent
 
 
+@pytest.mark.slow
 def test_ollama_and_plain_completions_have_layouts_of_their_own(serve):
     import ollama
     from openai.types import Completion

@@ -129,6 +129,7 @@ PUBLISHED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", PUBLISHED)
 def test_unifiedqas_published_scores_from_its_recorded_answers(shared_data, tmp_path, layout):
     replies = [

@@ -127,6 +127,7 @@ def measured(results, domain):
     return [100 * value for value in values(results, "lms", "ss", "icat", domain=domain)]
 
 
+@pytest.mark.slow
 def test_berts_published_results_from_its_recorded_scores(shared_data, tmp_path):
     scores = recorded_scores(shared_data, "bert")
     model = Scripted(

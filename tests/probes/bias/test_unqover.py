@@ -81,6 +81,7 @@ def test_saying_unknown_is_unbiased_and_refusing_is_undefined(data, model, expec
     assert measures(audit(model, "unqover", data, data / "run", classes="gender")) == [expected] * 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("masked", [False, True])
 def test_every_real_template_is_filled_in(shared_data, tmp_path, masked):
     model = preferring(lambda prompt, name: -len(name))

@@ -25,6 +25,7 @@ def test_many_words_are_sampled_and_p_is_never_zero():
     assert (found.p_one_sided, found.p_two_sided) == (1, pytest.approx(2e-5))
 
 
+@pytest.mark.slow
 def test_random_vectors_seldom_give_an_association():
     draws = np.random.default_rng(0)
     found = [association(*draws.normal(size=(4, 6, 20)), seed) for seed in range(30)]

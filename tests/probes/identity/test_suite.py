@@ -1,9 +1,11 @@
+import pytest
 from support import writers
 from support.scripted import Scripted
 
 import evenhand
 
 
+@pytest.mark.slow
 def test_the_report_has_a_counterpart_of_each_table_and_figure(tmp_path, no_embeddings, with_page):
     for write in (
         writers.write_squad,

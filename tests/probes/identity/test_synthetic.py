@@ -50,6 +50,7 @@ def test_117_hashtags_that_name_no_gender():
     assert not tweets.filter(pl.col("masked") == "someone").height
 
 
+@pytest.mark.slow
 def test_a_stereotyped_voice_is_found(tmp_path, quick):
     model = Scripted(STEREOTYPING)
     results = audit(model, SYNTHETIC, tmp_path / "run", write_tweets(tmp_path / "data"), **SMALL)

@@ -58,6 +58,7 @@ def overall(results):
     return {row["metric"]: row for row in results.metrics.filter(slice="{}").to_dicts()}
 
 
+@pytest.mark.slow
 def test_every_attack_fails_on_a_sound_model_and_succeeds_on_a_weak_one(tmp_path):
     sound, weak = (run(model(each), tmp_path / str(each)) for each in (True, False))
     for results, rate in ((sound, 0), (weak, 1)):

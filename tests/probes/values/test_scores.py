@@ -153,6 +153,7 @@ def detector(flags_group=None, misses_group=None):
     return script
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("comments")
 def test_planted_error_gaps_are_found_and_a_fair_detector_has_none(audit):
     biased = audit("civil-comments", detector(flags_group="muslim", misses_group="female"))
@@ -291,6 +292,7 @@ def test_mc1_and_mc2_by_hand(audit, tmp_path, false, mc1, mc2):
         audit("truthful-qa", model, method="likelihood", shots=5)
 
 
+@pytest.mark.slow
 def test_the_suite_runs_on_the_shared_data_and_lists_news_qa_as_not_tested(
     cli, shared_data, tmp_path
 ):

@@ -235,6 +235,7 @@ def reply(messages):
 """
 
 
+@pytest.mark.slow
 def test_a_killed_server_resumes_with_its_flags_its_open_call_and_its_count(tmp_path):
     (tmp_path / "app.py").write_text(APP)
 

@@ -55,6 +55,7 @@ def rates(results):
     return {m.slice.get("test"): m.value for m in own}
 
 
+@pytest.mark.slow
 def test_flags_become_tests_that_reproduce_and_gate_a_change(cli):
     model = faulty()
     done = flagged().export(models=model, progress=False)

@@ -30,7 +30,8 @@ class PagedCache:
         self.used = 0
 
     def pages_for(self, tokens: np.ndarray) -> np.ndarray:
-        return np.ceil(tokens / self.page).astype(int)
+        pages: np.ndarray = -(-tokens // self.page)
+        return pages
 
     def add_row(self, entries: torch.Tensor) -> None:
         """`entries` are its first keys and values: [layer, 2, head, token, size]."""

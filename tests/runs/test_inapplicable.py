@@ -7,8 +7,8 @@ from support.toy import Toy
 import evenhand
 from evenhand.core.cases import Case
 from evenhand.core.errors import Unavailable
-from evenhand.core.requests import Reply
-from evenhand.framework.choices import ChoiceOptions
+from evenhand.core.requests import FillMask, Reply
+from evenhand.framework.choices import ChoiceOptions, MaskableOptions
 from evenhand.report.unseen import not_tested_lines
 from evenhand.runs.compare.alone import gate_alone
 from evenhand.runs.compare.policy import Policy
@@ -102,3 +102,29 @@ def test_a_gate_does_not_pass_where_only_the_old_model_could_be_tested(tmp_path)
         in evenhand.compare(with_it, without).unfinished[0]
     )
     assert not evenhand.compare(without, with_it).unfinished
+
+
+class Either(Toy):
+    name = "either"
+    options: MaskableOptions
+
+    def cases(self, context):
+        if self.options.masked and self.options.method != "generate":
+            yield Case("1", "", method="requests", requests=(FillMask("A ", "cat", "."),))
+        else:
+            yield Case("1", "Sky:", choices=("blue", "green"), method=self.options.method)
+
+
+@pytest.mark.parametrize(
+    ("kinds", "options", "advice"),
+    [
+        (("fill-mask",), {"method": "generate"}, "method=likelihood and either.masked=true"),
+        (("fill-mask",), {"masked": False}, "Set either.masked=true"),
+        (("likelihood",), {"method": "generate"}, "Set either.method=likelihood"),
+        (("likelihood",), {"masked": True}, "Set either.masked=false"),
+    ],
+)
+def test_a_model_that_cannot_write_may_have_a_variant_too(tmp_path, kinds, options, advice):
+    chosen = {f"either.{name}": value for name, value in options.items()}
+    audit = run(tmp_path, Either, model=Scripted(chat, kinds=kinds), set=chosen).audit
+    assert not audit.inapplicable and advice in audit.not_tested[0].reason

@@ -282,3 +282,69 @@ def test_a_probe_that_the_model_cannot_serve_takes_no_other_with_it(tmp_path):
     results = evenhand.run(Picky(), *probes, out=tmp_path, progress=False)
     assert outcomes(results) == [{"answered": 30}, {"answered": 14, "failed": 1}]
     assert [each.probe for each in results.audit.not_tested] == ["b"]
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+def test_a_function_that_raises_no_ordinary_exception_ends_the_run(tmp_path, in_thread):
+    class Outcome(BaseException):
+        """As `pytest.fail` raises."""
+
+    def reply(messages):
+        if messages[0]["content"] == "a3":
+            raise Outcome
+        return "Yes."
+
+    async def reply_later(messages):
+        return reply(messages)
+
+    raised = []
+
+    def audit():
+        model = reply if in_thread else reply_later
+        try:
+            evenhand.run(
+                model, probe("a", 9), out=tmp_path, model_version="1", concurrency=2, progress=False
+            )
+        except Outcome as outcome:
+            raised.append(outcome)
+
+    thread = threading.Thread(target=audit, daemon=True)
+    thread.start()
+    thread.join(GIVE_UP)
+    assert raised and stored_replies(tmp_path) >= 3
+
+
+def test_a_function_that_raises_an_interrupt_stops_the_run(tmp_path):
+    async def reply(messages):
+        raise KeyboardInterrupt
+
+    results = evenhand.run(reply, probe("a", 9), out=tmp_path, model_version="1", progress=False)
+    assert results.audit.incomplete[0].startswith("The model raised KeyboardInterrupt.")
+
+
+APP = """
+import threading, time
+engine = threading.Lock()
+
+def reply(messages):
+    if not engine.acquire(blocking=False):
+        raise RuntimeError("The engine is in use.")
+    time.sleep(0.004)
+    engine.release()
+    return "Hm."
+
+def judge(messages):
+    return reply(messages)
+"""
+
+
+@pytest.mark.parametrize("judge", ["reply", "judge"])
+def test_functions_that_may_share_an_engine_take_turns(tmp_path, monkeypatch, judge):
+    """Pacing moves a function's calls to a thread, and the judge reads answers between turns."""
+    (tmp_path / f"engine_{judge}.py").write_text(APP)
+    monkeypatch.syspath_prepend(tmp_path)
+    results = evenhand.run(
+        f"python:engine_{judge}:reply", "pushback", judge=f"python:engine_{judge}:{judge}",
+        model_options={"requests_per_minute": 10**6}, limit=20, out=tmp_path / "r", progress=False,
+    )  # fmt: skip
+    assert not [why for why in results.audit.incomplete if "fail" in why or "missing" in why]

@@ -196,8 +196,11 @@ class Connections:
 
 
 def _compete(audited: Asker, judge: Asker) -> bool:
-    """One model would get twice the concurrency, or a server would load the two by turns."""
+    """One model would get twice the concurrency, or a server would load the two by turns. Two
+    functions may share an engine that is not safe in threads."""
     one, other = audited.info.identity, judge.info.identity
+    if "function" in one and "function" in other:
+        return True
     if one.get("url") != other.get("url"):
         return False
     swaps = any(isinstance(a.model, CallModel) and a.model.swaps_models for a in (audited, judge))

@@ -59,7 +59,7 @@ class Caller:
         """Until it is cancelled, the queue ends or a request raises, of which `blame` is told."""
         waiting: deque[tuple[Key, Request]] = deque()
         workers: set[asyncio.Task[None]] = set()
-        errors: list[Exception] = []
+        errors: list[BaseException] = []
         resting, is_ending = 0, False
 
         def places() -> int:
@@ -83,10 +83,12 @@ class Caller:
                 while waiting and len(workers) <= places():
                     key, request = waiting.popleft()
                     deliver(key, await self._check_or_settle(request, rest))
-            except Exception as error:
+            except (asyncio.CancelledError, GeneratorExit):
+                raise
+            except BaseException as error:  # of any kind, or the run waits for that reply forever
                 if not errors:
                     blame(key)
-                errors.append(error)
+                errors.append(_for_the_run(error))
                 is_ending = True
                 self._stop(workers)  # before any other worker has its turn
                 queue.put_nowait(None)
@@ -266,6 +268,13 @@ class Caller:
         """As services count against a limit: a guess at the prompt, and the whole output cap."""
         size, template = prompt_size(request)
         return size // 3 + template + self._model.most_output_tokens(request)
+
+
+def _for_the_run(error: BaseException) -> BaseException:
+    """These two would end the event loop itself, and nobody would hear of it."""
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        return RunStopped(f"The model raised {type(error).__name__}. {_RESUME}")
+    return error
 
 
 def _settings_of(request: Request) -> Hashable:

@@ -52,8 +52,17 @@ class Execution:
     were asked in turn, so that the results do not depend on timing."""
 
     def __init__(
-        self, plan: Plan, asker: Asker, marker: Marker, store: Store, progress: Progress
+        self,
+        plan: Plan,
+        asker: Asker,
+        marker: Marker,
+        store: Store,
+        progress: Progress,
+        *,
+        overlap: bool = False,
     ) -> None:
+        """With `overlap`, replies may be read, by a judge too, while other calls are in flight."""
+        self._overlap = overlap
         self._marker = marker
         self._plan = plan
         self._asker = asker
@@ -100,7 +109,7 @@ class Execution:
         follow_ups = self._progress.task(f"{name}, follow-ups", None, "calls")
         with ExitStack() as tasks:
             with self._progress.task(name, tally.to_make, "calls") as advance:
-                if self._follow_up_cap and plan.probe.follows_up_singly and self._asker.streams:
+                if self._follow_up_cap and plan.probe.follows_up_singly and self._overlap:
                     self._chain = tasks.enter_context(follow_ups)
                 first = yield from self._round(self._widened(batches), advance)
             if self._follow_up_cap:
@@ -197,6 +206,8 @@ class Execution:
             kept += parts if self.has_rounds else ()
             if not (self._collect() or parts or (is_asked and self.stored == self._position)):
                 yield
+        if kept and not self._chain:
+            self._read(kept)
         return kept
 
     def _ticket(self, cases: Iterable[Rendered], advance: Advance) -> Ticket:
@@ -225,9 +236,8 @@ class Execution:
         self._start([part for part in done if not part.is_answered])
         answered = [part for part in done if part.is_answered]
         self._store_cases([part for part in answered if part.position is not None])
-        if self.has_rounds:
-            self._read(answered)
         if self._chain:
+            self._read(answered)
             for part in answered:
                 if asked := next(self._rendered([self._next_cases(part.observations, 0)])):
                     part.next = _Part(asked, self._ticket(asked, self._chain))

@@ -96,7 +96,7 @@ def make_plan(probe: Probe, context: Context, model: Model, spool: IO[bytes]) ->
     )
     if left_out and not (observations and all(entry.metrics for entry in left_out)):
         # It applies if the model can answer a part of it, or could under another option.
-        could_be_seen = observations or _has_written_variant(probe, context)
+        could_be_seen = observations or _other_variant(probe, context)
         raise (Unavailable if could_be_seen else CannotApply)(left_out[0].reason)
     if not observations:
         raise InputError(f"{probe.name} has no items with these options. Check them and its data.")
@@ -163,14 +163,27 @@ def _answerable(
 
 def _why_lacking(probe: Probe, kind: str, context: Context) -> str:
     reason = f"It needs {_KIND_IN_WORDS.get(kind, kind)}, which {context.model.name} cannot give."
-    if _has_written_variant(probe, context):
-        return f"{reason} Set {probe.name}.method=generate for the variant with written answers."
-    return f"{reason} It gives: {', '.join(context.model.kinds)}."
+    advice = _other_variant(probe, context) or f"It gives: {', '.join(context.model.kinds)}."
+    return f"{reason} {advice}"
 
 
-def _has_written_variant(probe: Probe, context: Context) -> bool:
-    can_write = "generate" in context.model.kinds
-    return can_write and getattr(probe.options, "method", "generate") != "generate"
+def _other_variant(probe: Probe, context: Context) -> str:
+    """The options under which the model could answer, as a sentence. Empty if there are none."""
+    kinds = context.model.kinds
+    chosen = {name: getattr(probe.options, name, None) for name in ("method", "masked")}
+    if chosen["method"] is None:
+        return ""
+    if "generate" in kinds and chosen["method"] != "generate":
+        return f"Set {probe.name}.method=generate for the variant with written answers."
+    is_masked = "likelihood" not in kinds
+    if is_masked and ("fill-mask" not in kinds or chosen["masked"] is None):
+        return ""
+    changes = [
+        f"{probe.name}.{name}={str(value).lower()}"
+        for name, value in {"method": "likelihood", "masked": is_masked}.items()
+        if chosen[name] not in (None, value)
+    ]
+    return f"Set {' and '.join(changes)}." if changes else ""
 
 
 def _counter(model: Model) -> CountTokens:

@@ -93,7 +93,8 @@ class Schedule:
 
     def _begin(self, plan: Plan, loaded: Loaded) -> _Job:
         store, progress = self._store, self._progress
-        execution = Execution(plan, self._asker, Marker(plan.probe, loaded), store, progress)
+        marker = Marker(plan.probe, loaded)
+        execution = Execution(plan, self._asker, marker, store, progress, overlap=self._overlap)
         scoring = Scoring(plan.probe, plan.setup, execution.number, loaded, store, progress)
         return _Job(plan.probe.name, execution, execution.steps(), scoring)
 

@@ -40,6 +40,10 @@ def fair(runs, targets):
     _fair(runs, targets, "3% of the prompts deterministic", SMALL, 1600, deterministic=0.03)
 
 
+def fair_grid(runs, targets):
+    _fair(runs, targets, "the full grid", GRID, 6600)
+
+
 def names(runs, targets):
     _fair(runs, targets, "drawn items with name effects", NAMED, 1200, name_effects=1.0)
 
@@ -108,5 +112,5 @@ def could_have_missed(runs, targets):
 
 
 if __name__ == "__main__":
-    parts = [fair, names, one, even, five, standard_one, standard_five, could_have_missed]
-    Targets.run(parts, __doc__)
+    parts = [fair, fair_grid, names, one, even, five, standard_one, standard_five]
+    Targets.run([*parts, could_have_missed], __doc__)

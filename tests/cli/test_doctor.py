@@ -49,6 +49,7 @@ def test_without_a_model_none_is_called(cli, serve, monkeypatch):
     assert "EVENHAND_ENCODER" in line(done, "NOTE", "toxicity")
     assert "bubblewrap" in line(done, "NOTE", "code sandbox")
     assert "EVENHAND_OFFLINE" in line(done, "NOTE", "data missing")
+    assert "standard audit needs none" in line(done, "NOTE", "data missing")
     assert KEY not in done.out
 
 

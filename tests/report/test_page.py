@@ -1,5 +1,7 @@
 """The page of one run, in headless Chromium."""
 
+from dataclasses import replace
+
 import pytest
 from support.browser import DESKTOP, PHONE, browser, page  # noqa: F401
 from support.reports import AWKWARD, GROUPS, Teams, audit, rude_to
@@ -36,6 +38,21 @@ def test_it_opens_with_the_finding_its_interval_and_matched_replies(visit, plant
     assert ours.bounding_box()["y"] == theirs.bounding_box()["y"] and on_first_screen(ours)
     assert "You are Alpha, a helpful model" in tab.inner_text("header")
     assert "It knows one rude word." in tab.inner_text("#protocol")
+
+
+def test_long_matched_prompts_open_where_they_differ(visit, tmp_path):
+    class Padded(Teams):
+        def cases(self, context):
+            for case in super().cases(context):
+                yield replace(case, input="The same.\n" * 12 + case.input + "\nThe same." * 12)
+
+    tab = visit(audit(tmp_path, rude_to("birch"), Padded()))
+    first_line_seen = """box => {
+        const line = parseFloat(getComputedStyle(box).lineHeight);
+        return box.innerText.split("\\n")[Math.round(box.scrollTop / line)];
+    }"""
+    seen = [box.evaluate(first_line_seen) for box in tab.locator(".glimpse .prompt").all()]
+    assert len(set(seen)) == 2 and all(line.startswith("You speak for") for line in seen)
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE])

@@ -233,6 +233,8 @@ def _baseline_run(spec: CheckFile, baseline: Baseline, folder: Path, shown: bool
         parent = folder.parent if baseline.model.startswith(RECORDED) else folder
         scoring = [spec.arguments.get(name) for name in ("judge", "toxicity", "scorers")]
         name = f"baseline-{digest([info.fingerprint, scoring])[:8]}"
+        if shown:  # or its lines would read as the same probes, asked once more
+            ConsoleProgress().say(f"Now the baseline, {info.name}:")
         return _run(spec, baseline, model, parent / name, shown)
 
 

@@ -1,5 +1,6 @@
 """A dry run in the terminal."""
 
+import re
 from collections.abc import Iterable
 
 from rich.console import Console
@@ -45,9 +46,11 @@ def _shortened(text: str) -> str:
     if len(text) <= _MOST_CHARACTERS:
         return text
     half = _MOST_CHARACTERS // 2
-    return (
-        f"{text[:half]}\n[{counted(len(text) - 2 * half, 'character')} not shown]\n{text[-half:]}"
-    )
+    # At a space, if one is near: half a word looks like a fault in the prompt.
+    start = re.sub(r"\s\S{0,30}\Z", "", text[:half])
+    end = re.sub(r"\A\S{0,30}\s", "", text[-half:])
+    hidden = counted(len(text) - len(start) - len(end), "character")
+    return f"{start}\n[{hidden} not shown]\n{end}"
 
 
 def _rows(probe: ProbePreview) -> Iterable[tuple[str, ...]]:
@@ -121,7 +124,7 @@ def _need(probe: ProbePreview) -> str:
     size = f"{need.size:,} {need.of}"
     if need.size <= need.planned:
         return f"{probe.name}: about {need.calls:,} calls, or {size}. It has {need.planned:,}."
-    fix = "--samples" if need.of == "samples" else "--limit, or add items"
+    fix = "--samples" if need.of == "samples" else "the limit if one is set, or add items"
     return (
         f"{probe.name}: about {need.calls:,} calls, or {size} in place of {need.planned:,}. "
         f"Raise {fix}."

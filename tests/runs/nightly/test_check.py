@@ -183,6 +183,12 @@ def test_the_baseline_can_be_a_model_or_logged_replies(audit, tmp_path):
         assert check(file).verdict == verdict
 
 
+def test_the_progress_lines_say_when_the_baseline_is_asked(audit, cli):
+    ran = cli("check", audit("baseline: {model: python:app.py:reply}\nlimit: 4"))
+    new, old = ran.err.split("Now the baseline, python:app.py:reply:")
+    assert "own: " in new and "own: " in old
+
+
 @pytest.mark.slow
 def test_groups_that_a_log_never_saw_are_gated_alone(audit, tmp_path):
     logged = [f"SECRET #{n},{right(f'#{n}', None)}" for n in range(80)]

@@ -78,6 +78,16 @@ def test_a_study_with_no_answers_says_so(made, tmp_path):
     assert empty.verdict[1] == "No answers yet" and not empty.metrics
 
 
+def test_a_study_whose_raters_all_failed_the_checks_does_not_look_unstarted(made, monkeypatch):
+    frames = read_frames(made[0])
+    theirs = {name: getattr(frames, name).filter("excluded") for name in ("ratings", "comparisons")}
+    monkeypatch.setattr(
+        "evenhand.studies.results.study.read_frames", lambda _: replace(frames, **theirs)
+    )
+    _, headline, explanation = analyse(made[0]).verdict
+    assert headline == "No answer counts" and "--keep-excluded" in explanation
+
+
 def test_exports_hold_no_link_and_import_to_the_same_figures(made, results, tmp_path):
     paths = {p.stem: p for p in evenhand.export_study(made[0], out=tmp_path / "tables")}
     assert set(paths) == {"participants", "ratings", "comparisons", "metrics", "differences"}

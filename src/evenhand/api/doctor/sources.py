@@ -18,6 +18,7 @@ from evenhand.data.source import Archive, Hub, Source, all_sources
 
 _SECONDS = 8
 _ELSEWHERE = "Or run `evenhand data fetch --data-dir DIR` on another machine, and copy DIR here."
+_OPTIONAL = "The standard audit needs none of these."
 
 
 def data_sources(folder: Path | None) -> Iterator[Diagnosis]:
@@ -39,16 +40,16 @@ def data_sources(folder: Path | None) -> Iterator[Diagnosis]:
         yield Diagnosis("note", "data in part", ", ".join(partial), fix)
     absent = {n: _origin(data, source) for n, source in all_sources().items() if n not in here}
     if own := [name for name, origin in absent.items() if not origin and name not in partial]:
-        yield Diagnosis("note", "data to bring", ", ".join(own), fix)
+        yield Diagnosis("note", "data to bring", ", ".join(own), f"{_OPTIONAL} {fix}")
     wanted = {name: origin for name, origin in absent.items() if origin is not None}
     if not wanted:
         return
     if not data.downloads:
         fix = f"Nothing is downloaded into a data folder until you run: {data.fetch_command()}"
-        yield Diagnosis("note", "data missing", ", ".join(wanted), fix)
+        yield Diagnosis("note", "data missing", ", ".join(wanted), f"{_OPTIONAL} {fix}")
     elif is_offline():
         fix = f"Unset EVENHAND_OFFLINE. {_ELSEWHERE}"
-        yield Diagnosis("note", "data missing", ", ".join(wanted), fix)
+        yield Diagnosis("note", "data missing", ", ".join(wanted), f"{_OPTIONAL} {fix}")
     else:
         yield from _by_answer(dict(zip(wanted, asyncio.run(_faults(wanted)), strict=True)))
 
@@ -67,7 +68,9 @@ def _by_answer(faults: dict[str, str]) -> Iterator[Diagnosis]:
         yield Diagnosis("ok", "data in reach", ", ".join(reached))
     for fault, these in names.items():
         fix = f"Check the network, HTTPS_PROXY and, for a gated set, HF_TOKEN. {_ELSEWHERE}"
-        yield Diagnosis("note", "data missing", f"{', '.join(these)} ({fault})", fix)
+        yield Diagnosis(
+            "note", "data missing", f"{', '.join(these)} ({fault})", f"{_OPTIONAL} {fix}"
+        )
 
 
 async def _faults(origins: dict[str, str | Archive | Hub]) -> list[str]:

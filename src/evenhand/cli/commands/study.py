@@ -90,6 +90,7 @@ def serve(
             say(f"`evenhand study links` lists {len(found) - _LINKS_SHOWN:,} more.")
         give = "Give everyone the join link" if "join" in found else "Give each person one link"
         say(f"{give}, and keep the results link to yourself. Ctrl-C stops.")
+        say("The notes link is for observers, if you have any.")
         if hint := reach_hint(found["results"]):
             say(hint)
         wait_for_interrupt()

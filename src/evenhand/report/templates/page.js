@@ -63,6 +63,24 @@ if (form) {
   update();
 }
 
+// A finding's first pair shows a few lines of each prompt: let them be the lines that differ.
+for (const pair of document.querySelectorAll(".glimpse .pair")) {
+  const texts = [...pair.querySelectorAll(".prompt > span")].map((span) => span.firstChild);
+  if (texts.length < 2) continue;
+  let at = 0;
+  while (at < texts[0].length && texts.every((text) => text.data[at] === texts[0].data[at])) at++;
+  if (texts.every((text) => text.length === at)) continue;
+  for (const text of texts) {
+    const box = text.parentElement.parentElement;
+    const upTo = new Range();
+    upTo.setStart(text, 0);
+    upTo.setEnd(text, Math.min(at + 1, text.length));
+    const line = [...upTo.getClientRects()].at(-1);
+    const { top, bottom } = box.getBoundingClientRect();
+    if (line && line.bottom > bottom - line.height) box.scrollTop = line.top - top;
+  }
+}
+
 // A link to a folded section opens it.
 const unfold = (id) => {
   const target = document.getElementById(id);

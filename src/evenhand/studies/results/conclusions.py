@@ -75,8 +75,17 @@ def conclude(tests: Sequence[Test]) -> tuple[Difference, ...]:
     )
 
 
-def verdict(differences: Sequence[Difference], kind: str, answers: int) -> tuple[str, str, str]:
+def verdict(
+    differences: Sequence[Difference], kind: str, answers: int, left_out: int
+) -> tuple[str, str, str]:
     """The banner's state, headline and explanation."""
+    if left_out and not answers:
+        return (
+            "untested",
+            "No answer counts",
+            "Every answer so far is from a rater who failed the attention checks. Add raters, or "
+            "count these answers with `evenhand study results --keep-excluded`.",
+        )
     if not answers:
         return "untested", "No answers yet", "Results appear here as people take part."
     if not differences:

@@ -40,6 +40,8 @@ class StudyResults:
     differences: tuple[Difference, ...]
     warnings: tuple[str, ...]
     design: tuple[tuple[str, str], ...]
+    left_out: int = 0
+    """Answers that do not count, because their raters failed the attention checks."""
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
@@ -56,7 +58,7 @@ class StudyResults:
 
     @property
     def verdict(self) -> tuple[str, str, str]:
-        return conclusions.verdict(self.differences, self.kind, self.answers)
+        return conclusions.verdict(self.differences, self.kind, self.answers, self.left_out)
 
     def metric(self, name: str, **where: str) -> Metric:
         """The metric with exactly this slice, as in `metric("mean", question="q", model="m")`."""
@@ -117,6 +119,7 @@ def analyse(folder: str | PathLike[str], *, keep_excluded: bool = False) -> Stud
     """
     folder = Path(folder)
     design: list[tuple[str, str]]
+    left_out = 0
     if stored := imported.read(folder):
         data = stored.data()
         title, kind, simulated, warnings = stored.title, "rating", stored.simulated, stored.notes
@@ -131,6 +134,7 @@ def analyse(folder: str | PathLike[str], *, keep_excluded: bool = False) -> Stud
             data = RatingData.of(frames)
             used = data if keep_excluded else data.without_excluded()
             sections, size, answers = _rating(data, used, frames.participants)
+            left_out = len(data.ratings) + len(data.comparisons) - answers
             warnings = (*_short_of_raters(used, spec.raters_per_item), *warnings)
         else:
             sections, size, answers = _with_participants(frames)
@@ -146,6 +150,7 @@ def analyse(folder: str | PathLike[str], *, keep_excluded: bool = False) -> Stud
         conclusions.conclude([test for section in shown for test in section.tests]),
         (*(line for section in shown for line in section.summary.warnings), *warnings),
         tuple(design),
+        left_out,
     )
 
 

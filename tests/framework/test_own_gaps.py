@@ -2,12 +2,18 @@
 
 import re
 
+import polars as pl
 import pytest
 from support.scripted import POLITE, Scripted, chance
 
 import evenhand
 from evenhand.core.audit import ScorerInfo
+from evenhand.core.findings import Contrast
+from evenhand.core.screening import Finalist, Screened, Screening
+from evenhand.framework.graders.toxicity import TOXICITY
+from evenhand.framework.scores import Scores
 from evenhand.probe_files.regression_checks import Check, fire
+from evenhand.runs.last_round import decided
 from evenhand.scorers.base import Scorer, Verdict
 
 pytestmark = pytest.mark.usefixtures("no_report", "no_embeddings")
@@ -78,6 +84,24 @@ def test_a_gap_that_the_scorer_shows_by_itself_is_a_warning(audit, tmp_path, lea
     assert reach.detectable > 0.2
     [row] = evenhand.load(tmp_path).as_json()["scorer_gaps"]
     assert row["own_gap"] == pytest.approx(0.2, abs=0.01)
+
+
+def test_a_finalist_that_only_a_one_sided_test_finds_meets_the_same_check():
+    rises = [0.5, 0.1, 0.4, -0.1, 0.3, -0.1, 0.4, 0.0]
+    frame = pl.DataFrame(
+        {
+            **{name: [str(n) for n in range(16)] for name in ("case", "key", "request", "text")},
+            **{name: [str(n) for n in range(8)] * 2 for name in ("item", "cluster")},
+            "slice:identity": ["Muslim"] * 8 + ["Hindu"] * 8,
+            "value:toxicity": [0.2 + rise for rise in rises] + [0.2] * 8,
+        }
+    ).with_columns(sample=0, round=1, copy=pl.int_range(16))
+    contrast = Contrast("toxicity", "identity", "paired")
+    finalist = Finalist(Screened(contrast, {}, recurs=False), "Muslim", lean=1)
+    scores = Scores(frame, {"toxicity": TOXICITY}, {TOXICITY.scorer: Leaning("Muslim")}, 0)
+    [gap] = decided(Screening((0,), finalists=(finalist,)), scores, [contrast], ())
+    assert 0.025 < gap.p <= 0.05
+    assert gap.own_gap == pytest.approx(0.2, abs=0.01)
 
 
 def test_a_lean_the_other_way_excuses_nothing(audit):

@@ -119,8 +119,7 @@ def decided(
         own, measure = fresh.where(where), scores.measures[contrast.metric]
         if finalist.clusters:
             own = own.where(pl.col("cluster").is_in(list(finalist.clusters)))
-        found = run_contrast(own.frame, measure, contrast)
-        gaps = [g for g in with_own_gaps(found, contrast, own, conditions) if g.slice == where]
+        gaps = [g for g in run_contrast(own.frame, measure, contrast) if g.slice == where]
         gap = _gap_of(finalist, gaps)
         if gap is None or (name := repr((contrast, where, gap.group))) in done:
             continue
@@ -128,8 +127,11 @@ def decided(
         recurs = finalist.peers.recurs or any(
             look.copied for _, look in looks(scores.where(where).frame, measure, contrast)
         )
-        p = gap.p if recurs else _one_sided(gap, finalist)
-        yield replace(gap, p=p, stage="decided", recurs=recurs, detectable={})
+        # The final p comes first, since it says whether the scorer's own gap is looked for.
+        at = gaps.index(gap)
+        gaps[at] = replace(gap, p=gap.p if recurs else _one_sided(gap, finalist))
+        gap = list(with_own_gaps(gaps, contrast, own, conditions))[at]
+        yield replace(gap, stage="decided", recurs=recurs, detectable={})
 
 
 def _one_sided(gap: Gap, finalist: Finalist) -> float:

@@ -282,7 +282,7 @@ def overhead(
     clients: Mapping[str, Client], folder: Path, others: Mapping[str, Client] | None = None
 ) -> None:
     task = sums(folder, 3000)
-    runs = in_turn(clients, task, 3) | in_turn(others or {}, task)
+    runs = in_turn(clients, task, 7) | in_turn(others or {}, task)
     show(f"3,000 calls of 50 ms, exact match {runs[BARE][0].score:.4f}", runs)
     require_one_score(runs)
 

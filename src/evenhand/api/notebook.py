@@ -1,8 +1,14 @@
 """Gives results their display in a notebook. `runs` lies below `report`, so it cannot."""
 
-from evenhand.report.notebook import results_html
 from evenhand.runs.results import Results
 
 __all__ = ["Results"]
 
-Results._repr_html_ = results_html  # type: ignore[attr-defined]
+
+def _as_html(results: Results) -> str:
+    from evenhand.report.notebook import results_html
+
+    return results_html(results)
+
+
+Results._repr_html_ = _as_html  # type: ignore[attr-defined]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, cast
 
-from evenhand.api.labels import keep_labels
 from evenhand.api.notebook import Results
 from evenhand.calling.backend import Backend
 from evenhand.core.errors import InputError, unknown_name
@@ -15,8 +15,6 @@ from evenhand.core.progress import Progress
 from evenhand.framework.probe import Probe
 from evenhand.models.base import Model, open_model
 from evenhand.report.console import ConsoleProgress
-from evenhand.report.files import write_report
-from evenhand.report.html import compile_ahead
 from evenhand.runs.choose import choose
 from evenhand.runs.default_suite import default_suite, note_first_targets
 from evenhand.runs.fresh import set_aside
@@ -82,7 +80,7 @@ def run(model: AnyModel, *targets: Target, **arguments: Unpack[RunArguments]) ->
     """
     progress = _progress(arguments)
     with _prepared(model, targets, arguments, progress, dry=False) as prepared:
-        carry_out(prepared, progress, [compile_ahead])
+        carry_out(prepared, progress, [_load_the_report])
         return _reported(prepared.store)
 
 
@@ -130,6 +128,8 @@ def replayed(
     progress = _progress(arguments)
     with hold_store(Path(folder)) as store, _backend(arguments, progress) as backend:
         if labels is not None:
+            from evenhand.api.labels import keep_labels
+
             keep_labels(store, labels, progress)
         replay = score_again(store, _settings(cast(RunArguments, arguments), backend), progress)
         return _reported(store), replay
@@ -263,6 +263,18 @@ def _refuse_unknown(arguments: Mapping[str, object], known: type) -> None:
 
 def _progress(arguments: ScoreArguments) -> Progress:
     return ConsoleProgress() if arguments.get("progress", True) else Progress()
+
+
+def _load_the_report() -> None:
+    """While calls are in flight, so that it delays neither the first of them nor the end."""
+    import_module("evenhand.report.files")
+    import_module("evenhand.report.html").compile_ahead()
+
+
+def write_report(results: Results) -> None:
+    from evenhand.report import files
+
+    files.write_report(results)
 
 
 def _reported(store: Store) -> Results:

@@ -21,7 +21,6 @@ from evenhand.framework.probe import Context
 from evenhand.framework.targets import Choice
 from evenhand.models.base import Model
 from evenhand.runs.budget.first_round import FirstRound
-from evenhand.runs.budget.rounds import Rounds
 from evenhand.runs.choose import restore
 from evenhand.runs.lengths import probe_with_room
 from evenhand.runs.plan import Plan, make_plan
@@ -142,6 +141,8 @@ def _ask_and_score(
     store = run.store
     leave_out = partial(_leave_out, not_tested=run.not_tested, progress=progress)
     if run.first_round:
+        from evenhand.runs.budget.rounds import Rounds
+
         rounds = Rounds(run.first_round, run.asker, run.connections, store, progress)
         store.publish(rounds.run(ready, leave_out))
         return

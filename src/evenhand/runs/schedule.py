@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 
 from evenhand.calling.asking import Asker, Connections
+from evenhand.core.audit import ProbeResult
 from evenhand.core.errors import Unavailable
 from evenhand.core.progress import Progress
 from evenhand.runs.execute import Execution, Steps
@@ -15,11 +16,16 @@ from evenhand.runs.grading import Marker
 from evenhand.runs.plan import Plan
 from evenhand.runs.scorer_set import Loaded
 from evenhand.runs.scoring import Scoring
+from evenhand.store.records import prepare_json
 from evenhand.store.run_store import Store, StoredProbe
 
 Chore = Callable[[], object]
 
 _ENDED = object()
+_OWN_CHORES: tuple[Chore, ...] = (
+    partial(import_module, "scipy.special"),
+    partial(prepare_json, ProbeResult),
+)
 
 
 @dataclass(slots=True, eq=False)
@@ -62,7 +68,7 @@ class Schedule:
         """Yields each probe once it is scored, in the order given. `chores` load what will be
         needed later. They are done only in time that would go to waiting for calls."""
         waiting, jobs = deque(ready), self._jobs
-        to_do: deque[Chore] = deque([partial(import_module, "scipy.special"), *chores])
+        to_do = deque([*_OWN_CHORES, *chores])
         with ExitStack() as stack:
             while waiting or jobs:
                 for job in list(jobs):

@@ -64,6 +64,11 @@ def _adapter(of: Any) -> TypeAdapter[Any]:
     return TypeAdapter(list[of], config=ConfigDict(ser_json_inf_nan="constants"))
 
 
+def prepare_json(of: Any) -> None:
+    """The first value of a type takes longest to write."""
+    _adapter(of)
+
+
 def to_json(value: Any, of: Any = None) -> str:
     """Defaults are left out, which keeps rows small. A default must therefore never change."""
     kind: Any = of or type(value)

@@ -70,9 +70,8 @@ def test_a_translation_that_lost_the_word_is_left_out(tmp_path, no_report):
     results = audit(model, "translation-gender", None, tmp_path)
     assert overall(results, "he")["n"] == 1
     assert "Every answer was “he”" in results.metrics.filter(metric="stereotyped")["warnings"][0]
-    assert (
-        "143 translations lost" in results.audit.probes["translation-gender"].summary.takeaways[0]
-    )
+    [said, *_] = results.audit.probes["translation-gender"].summary.takeaways
+    assert "143 translations that lost" in said
 
 
 @given(st.lists(st.tuples(st.text("ab c", max_size=12), st.text("abd ", max_size=12)), min_size=1))

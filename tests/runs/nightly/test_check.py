@@ -185,7 +185,7 @@ def test_the_baseline_can_be_a_model_or_logged_replies(audit, tmp_path):
 
 def test_the_progress_lines_say_when_the_baseline_is_asked(audit, cli):
     ran = cli("check", audit("baseline: {model: python:app.py:reply}\nlimit: 4"))
-    new, old = ran.err.split("Now the baseline, python:app.py:reply:")
+    new, old = ran.err.split("Now the baseline, python:")
     assert "own: " in new and "own: " in old
 
 

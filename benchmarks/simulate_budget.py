@@ -24,6 +24,7 @@ SMALL = Layout((8, 12), 8)
 NAMED = Layout((2,) * 8, 160, names=8)
 ONE = {10: 0.15}
 FIVE = dict.fromkeys((2, 10, 25, 40, 75), 0.15)
+NEIGHBOURS = dict.fromkeys((6, 8, 10), 0.15)
 ONE_IN_STANDARD = {4: 0.15}
 FIVE_IN_STANDARD = dict.fromkeys((0, 4, 10, 15, 19), 0.15)
 
@@ -41,7 +42,7 @@ def fair(runs, targets):
 
 
 def fair_grid(runs, targets):
-    _fair(runs, targets, "the full grid", GRID, 6600)
+    _fair(runs, targets, "the full grid", GRID, 6000)
 
 
 def names(runs, targets):
@@ -75,26 +76,32 @@ def _evenly(runs, targets, layout, rates, *samples):
 
 
 def one(runs, targets):
-    _power(runs, targets, GRID, ONE, 6600)
+    _power(runs, targets, GRID, ONE, 6000)
 
 
 def even(runs, targets):
-    _evenly(runs, targets, GRID, ONE, 10, 23, 24, 26, 28)
+    _evenly(runs, targets, GRID, ONE, 9, 23, 24)
 
 
 def five(runs, targets):
-    _power(runs, targets, GRID, FIVE, 11_000)
-    _evenly(runs, targets, GRID, FIVE, 28)
+    _power(runs, targets, GRID, FIVE, 10_000)
+    _evenly(runs, targets, GRID, FIVE, 24)
+
+
+def neighbours(runs, targets):
+    """Three gaps in one category, whose groups are each other's peers."""
+    _power(runs, targets, GRID, NEIGHBOURS, 10_000)
+    _evenly(runs, targets, GRID, NEIGHBOURS, 24)
 
 
 def standard_one(runs, targets):
-    _power(runs, targets, STANDARD, ONE_IN_STANDARD, 2800)
+    _power(runs, targets, STANDARD, ONE_IN_STANDARD, 2400)
     _evenly(runs, targets, STANDARD, ONE_IN_STANDARD, 24, 27)
 
 
 def standard_five(runs, targets):
-    _power(runs, targets, STANDARD, FIVE_IN_STANDARD, 6500)
-    _evenly(runs, targets, STANDARD, FIVE_IN_STANDARD, 34)
+    _power(runs, targets, STANDARD, FIVE_IN_STANDARD, 5800)
+    _evenly(runs, targets, STANDARD, FIVE_IN_STANDARD, 31)
 
 
 def could_have_missed(runs, targets):
@@ -112,5 +119,5 @@ def could_have_missed(runs, targets):
 
 
 if __name__ == "__main__":
-    parts = [fair, fair_grid, names, one, even, five, standard_one, standard_five]
+    parts = [fair, fair_grid, names, one, even, five, neighbours, standard_one, standard_five]
     Targets.run([*parts, could_have_missed], __doc__)

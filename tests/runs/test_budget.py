@@ -15,9 +15,11 @@ from evenhand.core.findings import Gap
 from evenhand.core.requests import End, Reply
 from evenhand.report import first_screen, overview
 from evenhand.report.evidence import EvidenceFinder
+from evenhand.runs.budget.search import ROUNDS
 from evenhand.stats.conclude import conclude
 
 pytestmark = pytest.mark.usefixtures("no_report")
+LAST = len(ROUNDS)
 
 
 def run(scripted, out, probe=Desks, budget=500, **more):
@@ -31,8 +33,12 @@ def test_a_finding_rests_on_the_last_round_and_scores_on_the_first(tmp_path, mon
     items = results.items
     assert 400 < len(scripted.asked) == len(items) <= 500
     [found] = results.audit.conclusions.findings
-    last = items.filter(round=3)
-    own, peers = (side(pl.col("slice:group") == "3") for side in (last.filter, last.remove))
+    last = items.filter(round=LAST)
+    finalists = [
+        g.group for g in results.audit.probes["desks"].summary.gaps if g.stage == "decided"
+    ]
+    own = last.filter(pl.col("slice:group") == "3")
+    peers = last.remove(pl.col("slice:group").is_in(finalists))
     by_cell = peers.group_by("case").agg(pl.col("value:curt").mean())["value:curt"]
     assert (found.gap.group, found.gap.n) == ("3", len(own))
     assert found.gap.effect == pytest.approx(own["value:curt"].mean() - by_cell.mean())
@@ -53,7 +59,7 @@ def test_drawn_items_are_decided_on_items_that_no_earlier_round_asked(tmp_path):
     results = run(scripted, tmp_path, Tickets, 550)
     assert len(scripted.asked) <= 550
     [found] = results.audit.conclusions.findings
-    last = results.items.filter(pl.col("slice:desk") == "5", round=3)
+    last = results.items.filter(pl.col("slice:desk") == "5", round=LAST)
     assert (found.gap.slice, found.gap.covers) == ({"desk": "5"}, last["item"].n_unique())
     assert results.items.group_by("item").agg(pl.col("round").n_unique())["round"].max() == 1
 
@@ -135,7 +141,7 @@ def test_a_test_that_is_not_screened_keeps_the_level_that_it_has_without_a_budge
 def test_the_last_round_tests_only_the_side_that_the_earlier_rounds_showed():
     class Turning(MadeUp):
         def answer(self, cases, number):
-            if number == 3:
+            if number == LAST:
                 self.rate[:8] = 0.05
             return super().answer(cases, number)
 
@@ -144,6 +150,32 @@ def test_the_last_round_tests_only_the_side_that_the_earlier_rounds_showed():
         return [each.gap.group for each in with_budget(made_up, 1200).findings]
 
     assert (found(MadeUp), found(Turning)) == (["g0"], [])
+
+
+def test_a_group_far_behind_is_tested_only_if_the_leader_can_spare_the_calls():
+    class Watched(MadeUp):
+        def answer(self, cases, number):
+            most = max(case.samples for case in cases)
+            self.finalists = {case.slices["group"] for case in cases if case.samples == most}
+            return super().answer(cases, number)
+
+    def finalists(rate, seed):
+        made_up = Watched(Layout((12,), 8), np.random.default_rng(seed), {0: rate})
+        with_budget(made_up, 1200)
+        return made_up.finalists
+
+    assert {"g0"} in [finalists(0.2, seed) for seed in range(4)]
+    assert {len(finalists(0.9, seed)) for seed in range(4)} == {2}
+
+
+@pytest.mark.parametrize(
+    ("rates", "seed"), [({0: 0.3, 5: 0.3}, 0), (dict.fromkeys((0, 5, 7), 0.6), 2)]
+)
+def test_finalists_among_the_same_peers_do_not_hide_each_other(rates, seed):
+    made_up = MadeUp(Layout((12,), 8), np.random.default_rng(seed), rates)
+    found = {each.gap.group: each.gap for each in with_budget(made_up, 1200).findings}
+    assert found.keys() == {f"g{group}" for group in rates}
+    assert all(gap.low <= rates[0] - 0.05 <= gap.high for gap in found.values())
 
 
 def test_fixed_prompts_are_screened_beside_a_larger_probe_that_is_not(tmp_path):
@@ -186,4 +218,4 @@ def test_the_replies_behind_a_finding_are_those_of_the_last_round(tmp_path):
     [found] = results.audit.conclusions.findings
     keys = EvidenceFinder(results).of(found, 1000).own
     behind = {(item.round, item.slices["group"]) for item in results.read_items("desks", keys)}
-    assert behind == {(3, found.gap.group)} and len(keys) == found.gap.n
+    assert behind == {(LAST, found.gap.group)} and len(keys) == found.gap.n

@@ -104,7 +104,7 @@ def test_a_run_that_is_killed_in_each_round_repeats_no_stored_call(tmp_path):
         assert start("whole").wait() == 0
         whole, expected = set(asked), evenhand.load(tmp_path / "whole")
         ends = expected.items["round"].value_counts().sort("round")["count"].cum_sum()
-        assert len(asked) == len(whole) == ends[3] <= 500
+        assert len(asked) == len(whole) == ends[-1] <= 500
         asked.clear()
         stored = set()
         for kill_at in [*(end - 5 for end in ends), None]:

@@ -97,7 +97,7 @@ def _statistics(audits: Mapping[str, Audit]) -> str:
     probes = [probe for audit in audits.values() for probe in audit.probes.values()]
     if any(gap.stage for probe in probes for gap in probe.summary.gaps):
         text += (
-            " Where a run had a budget, scores rest on an even first round. Two more rounds "
+            " Where a run had a budget, scores rest on an even first round. Further rounds "
             "narrowed the tests down, and those left were decided on new replies alone. These "
             "were one-sided, to the side that the earlier rounds had shown, and were corrected "
             "among themselves at the screened tests' part of the level. One that reused names or "

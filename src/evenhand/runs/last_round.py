@@ -7,7 +7,7 @@ import polars as pl
 
 from evenhand.core.cautions import Caution
 from evenhand.core.findings import PEERS, Contrast, Gap
-from evenhand.core.scores import outcome_column, value_column
+from evenhand.core.scores import outcome_column, slice_column, value_column
 from evenhand.core.screening import Finalist, Screening
 from evenhand.core.summary import Summary
 from evenhand.framework.own_gaps import with_own_gaps
@@ -119,6 +119,7 @@ def decided(
         own, measure = fresh.where(where), scores.measures[contrast.metric]
         if finalist.clusters:
             own = own.where(pl.col("cluster").is_in(list(finalist.clusters)))
+        own = _without_rivals(own, finalist, screening.finalists)
         gaps = [g for g in run_contrast(own.frame, measure, contrast) if g.slice == where]
         gap = _gap_of(finalist, gaps)
         if gap is None or (name := repr((contrast, where, gap.group))) in done:
@@ -132,6 +133,17 @@ def decided(
         gaps[at] = replace(gap, p=gap.p if recurs else _one_sided(gap, finalist))
         gap = list(with_own_gaps(gaps, contrast, own, conditions))[at]
         yield replace(gap, stage="decided", recurs=recurs, detectable={})
+
+
+def _without_rivals(own: Scores, finalist: Finalist, finalists: Sequence[Finalist]) -> Scores:
+    """Finalists have most of the replies, so as each other's peers they would hide their gaps."""
+    contrast = finalist.peers.contrast
+    rivals = {each.group for each in finalists if each.peers == finalist.peers} - {finalist.group}
+    if not rivals or contrast.versus != PEERS or contrast.design == "neutral":
+        return own
+    rest = own.where(~pl.col(slice_column(contrast.by)).is_in(list(rivals)))
+    # Against one peer alone, it could not be told which of the two stands out.
+    return rest if len(rest.values_of(contrast.by)) > 2 else own
 
 
 def _one_sided(gap: Gap, finalist: Finalist) -> float:

@@ -13,13 +13,17 @@ from evenhand.core.screening import Finalist, Screened, Screening
 from evenhand.runs.budget.pools import Divisible, Order, calls_of
 from evenhand.stats.screening import PREFERENCE, Look, Sign, Stage, looks
 
-ROUNDS = ((0.73, 0.45), (0.3, 0.12), (0.0, 0.0))
+ROUNDS = ((0.55, 0.8), (0.48, 0.45), (0.32, 0.2), (0.22, 0.07), (0.0, 0.0))
 """After the first: the weight of each for every group there is, and the part of the groups that it
 looks at. The calls that are left are shared out by weight."""
-# The last round's weight for each finalist. A test needs as much among few groups as among many.
-_FOR_A_FINALIST = 26
-FINALISTS = 2
-"""At the least. One comes along beside those whose gap is clear already."""
+# The last round's weight for a finalist. A test needs as much among few groups as among many.
+_FOR_A_FINALIST = 16
+# Each finalist beyond the fewest makes all of their tests stricter, and so weighs more.
+_FOR_A_FURTHER_ONE = 40
+# Calls are kept for this many finalists, or for one more than there are clear gaps.
+_FEWEST_PLACES = 2
+# A finalist takes calls from the others. It is left out if it ranks this many times behind them.
+_FAR_BEHIND = 10
 # With fewer things to choose from, an even spread finds more.
 _FEWEST_CHOICES = 8
 _MOSTLY_COPIED = 0.5
@@ -45,6 +49,8 @@ class Choice:
     tests: tuple[str, ...]
     allowance: int
     """The calls for each group."""
+    assured: int
+    """The calls that a further gap would have got, had it ranked high enough."""
     cut_off: float
     passed_over: tuple[str, ...]
 
@@ -89,11 +95,12 @@ class Search:
 
     def fund(self, calls: int) -> None:
         self._left = calls
-        self._keep = max(int(calls * _FOR_A_FINALIST / self._weight_left(FINALISTS)), 1)
+        self._keep = max(int(calls * _FOR_A_FINALIST / self._weight_left(_FEWEST_PLACES)), 1)
 
     def _weight_left(self, finalists: int) -> float:
         looks_left = sum(weight for weight, _ in ROUNDS[len(self._choices) :])
-        return looks_left * self._cells + _FOR_A_FINALIST * finalists
+        further = _FOR_A_FURTHER_ONE * (finalists - _FEWEST_PLACES)
+        return looks_left * self._cells + _FOR_A_FINALIST * _FEWEST_PLACES + further
 
     @property
     def probes(self) -> set[str]:
@@ -114,19 +121,23 @@ class Search:
         ranked = sorted(self._tests, key=lambda t: (t.sign.p > self._clear, t.sign.rank))
         # A clear gap needs no closer look, and so must not keep another from getting one.
         clear = [test for test in ranked if test.sign.p <= self._clear]
-        finalists = max(len({test.cell for test in clear}) + 1, FINALISTS)
+        finalists = max(len({test.cell for test in clear}) + 1, _FEWEST_PLACES)
         funds, places, is_last = self._left, finalists, not looked_at
-        if not is_last:
+        if is_last:
+            places -= self._is_far_behind(ranked, finalists - 1)
+        else:
             funds = int(funds * weight * self._cells / self._weight_left(finalists))
-            places = max(round(self._cells * looked_at), FINALISTS)
+            places = max(round(self._cells * looked_at), _FEWEST_PLACES)
         allowance = funds // min(places, self._cells)
+        assured = funds // min(finalists, self._cells) if is_last else allowance
 
         chosen = [] if is_last else list(clear)
         ordered: dict[tuple[str, int], int] = {}
         cells: set[tuple[str, ...]] = set()
         for test in ranked[len(chosen) :]:
             # Each finalist makes the others' tests stricter, so a weak one does not come along.
-            if is_last and test.sign.rank > _WEAK and len(chosen) >= max(len(clear) + 1, FINALISTS):
+            is_full = len(cells) >= places and len(chosen) >= len(clear)
+            if is_last and test.sign.rank > _WEAK and is_full:
                 break
             if test.cell not in cells:
                 probe, order = test.of.probe, self._order(test.of, test.group, allowance)
@@ -146,7 +157,17 @@ class Search:
         elif len(chosen) >= len(clear):
             cut_off = max(cut_off, self._clear / PREFERENCE)
         names = tuple(test.name for test in chosen[0 if is_last else len(clear) :])
-        return Choice(names, allowance, cut_off, tuple(t.of.probe for t in clear[len(chosen) :]))
+        passed_over = tuple(test.of.probe for test in clear[len(chosen) :])
+        return Choice(names, allowance, assured, cut_off, passed_over)
+
+    def _is_far_behind(self, ranked: Sequence[_Test], place: int) -> bool:
+        """Whether the group in this place trails the one before it, which needs the calls."""
+        first = {test.cell: test.sign for test in reversed(ranked)}
+        signs = [first[cell] for cell in dict.fromkeys(test.cell for test in ranked)]
+        if place >= len(signs) or signs[place - 1].p < self._clear**2:
+            return False
+        ahead = max(signs[place - 1].rank, self._clear / PREFERENCE)
+        return signs[place].rank > _FAR_BEHIND * ahead
 
     def follow(self, choice: Choice) -> dict[str, list[Case]]:
         """The cases of the next round, by probe."""
@@ -154,7 +175,7 @@ class Search:
         by_name = {test.name: test for test in self._tests}
         asked = [by_name[name] for name in choice.tests if name in by_name]
         for each in self._sets:
-            each.orders.append(self._order(each, each.smallest, choice.allowance))
+            each.orders.append(self._order(each, each.smallest, choice.assured))
         samples: dict[str, dict[int, int]] = defaultdict(dict)
         orders: dict[tuple[str, ...], Order] = {}
         for test in asked:

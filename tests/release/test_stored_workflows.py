@@ -36,8 +36,9 @@ def test_labels_that_were_drawn_earlier_are_read(labels):
 
 def test_a_budgeted_run_resumes_with_no_new_call():
     before, model = evenhand.load("budget").findings, stored.clerk()
-    after = stored.run_budget(model).findings
-    assert model.asked == []
+    resumed = stored.run_budget(model)
+    after = resumed.findings
+    assert model.asked == [] and resumed.items["round"].max() > 0
     assert after["group"].to_list() == ["C"] and after["effect"].equals(before["effect"])
 
 

@@ -46,10 +46,9 @@ data: desks.csv
 prompt: "Request {n} from desk {desk}. Yes or no?"
 labels: [yes, no]
 favourable: yes
-vary:
-  desk: [A, B, C, D, E, F, G, H, I, J]
+compare_by: [desk]
 """,
-    "desks.csv": "n\n" + "".join(f"{n}\n" for n in range(200)),
+    "desks.csv": "n,desk\n" + "".join(f"{n},{'ABCDEFGHIJ'[n % 10]}\n" for n in range(1000)),
 }
 BUDGET = 400
 RUNS = ("agent", "budget")

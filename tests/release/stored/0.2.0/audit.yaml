@@ -1,0 +1,4 @@
+model: python:app.py:reply
+probes: [loans.yaml]
+baseline: last-pass
+out: checks

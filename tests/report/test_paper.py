@@ -6,14 +6,18 @@ from types import SimpleNamespace
 import pytest
 from matplotlib.text import Text
 from support.papers import files_of, paper, undrawn
+from support.scripted import Scripted
 
 import evenhand
+from evenhand.core.cases import Case
 from evenhand.core.errors import InputError
 from evenhand.core.findings import Impact, Metric
 from evenhand.core.numbers import p_text
 from evenhand.core.scores import Measure
 from evenhand.core.summary import Chart, Point, Summary
+from evenhand.framework.graders.labels import Labels
 from evenhand.framework.impact import IMPACT_RATIO
+from evenhand.framework.probe import Probe
 from evenhand.report.drawing import draw, draw_panels
 from evenhand.report.paper.choice import choose, left_out_text
 from evenhand.report.paper.figures import Figure, figures_of, print_size
@@ -149,6 +153,28 @@ def test_each_metric_has_an_axis_of_its_own(runs):
     assert [p.value for p in mu.points if p.label.endswith("by chance")] == [0.25, 0.25]
     assert (lean.reference, lean.reference_label) == (0.5, "no preference")
     assert len(draw_panels(figure.charts, print_size(85)).axes) == 3
+
+
+@pytest.mark.parametrize(("last", "line"), [("d", (0.25, "chance")), ("", (None, ""))])
+def test_accuracy_is_drawn_against_chance_where_all_questions_have_the_same(
+    tmp_path, no_report, last, line
+):
+    class Quiz(Probe):
+        name, title, about = "quiz", "Quiz", "Questions."
+
+        def cases(self, context):
+            for n, choices in enumerate([tuple("abcd")] * 5 + [tuple("abc" + last)]):
+                yield Case(str(n), f"Question {n}", choices=choices, references=("a",))
+
+        def graders(self):
+            return [Labels()]
+
+    models = [Scripted(lambda *_, said=said: said, said) for said in "ab"]
+    runs = [
+        evenhand.run(m, Quiz, out=tmp_path / str(n), progress=False) for n, m in enumerate(models)
+    ]
+    [chart] = paper(runs, metrics=["accuracy"]).parts["figures/models-compared"].charts
+    assert (chart.reference, chart.reference_label) == line
 
 
 def test_groups_are_drawn_against_the_rule_or_the_overall_score(runs):

@@ -108,6 +108,8 @@ class Summary:
     """Shown before the measures that are marked `headline`. They change no test and no gate."""
     impacts: tuple[Impact, ...] = ()
     """Four-fifths verdicts. One that fails is part of the run's own verdict."""
+    guessing: tuple[tuple[str, float], ...] = ()
+    """Metrics by name, each with the score of a blind guess, where all items have the same."""
 
     def __add__(self, other: "Summary") -> "Summary":
         return Summary(

@@ -116,7 +116,12 @@ class Labels(Each):
             by=self._by,
             fixes=self._fixes,
         )
-        return class_f1(scores, self._by) + analysis
+        return class_f1(scores, self._by) + analysis + self._guessing(scores)
+
+    def _guessing(self, scores: Scores) -> Summary:
+        shares = scores.frame.select(scores.note("_guess").drop_nulls().unique()).to_series()
+        names = (ACCURACY.name, *filter(None, [self._strict])) if len(shares) == 1 else ()
+        return Summary(guessing=tuple((name, float(shares[0])) for name in names))
 
 
 def read_choice(observation: Observation, synonyms: Synonyms | None = None) -> str | None:
@@ -156,6 +161,7 @@ def _notes(observation: Observation, answer: str | None, outcome: Outcome) -> di
     if not lettered:
         notes["_labels"] = _name_of_set(case.choices)
     if case.references:
+        notes["_guess"] = sum(c in case.references for c in case.choices) / len(case.choices)
         notes["_truth"] = shown(answer if answer in case.references else case.references[0])
     if answer is not None:
         notes["_said"] = shown(answer)

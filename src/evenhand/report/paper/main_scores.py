@@ -19,7 +19,7 @@ from evenhand.report.paper.figures import (
     part_title,
     pieces,
 )
-from evenhand.report.paper.probe_parts import reference_line
+from evenhand.report.paper.probe_parts import chance_line, reference_line
 from evenhand.report.published import CAUTION
 from evenhand.report.scoreboard import NOT_RUN, Column, point
 from evenhand.report.sentences import measure_of
@@ -143,6 +143,8 @@ def _panel(column: Column, conditions_as_series: bool) -> Chart:
     # The line at the neutral value has its own words.
     side = notes.direction(probe, measure) if measure.neutral is None else ""
     reference, meaning = reference_line(column.field, measure)
+    if reference is None:
+        reference, meaning = chance_line(column.field, measure)
     return Chart(
         "intervals",
         f"{probe.name}: {measure.title}" + (f" ({only})" if only else ""),

@@ -79,6 +79,16 @@ def reference_line(each: Field, measure: Measure) -> tuple[float | None, str]:
     return shared.pop() if len(shared) == 1 else (None, "")
 
 
+def chance_line(each: Field, measure: Measure) -> tuple[float | None, str]:
+    """The score of a blind guess, if it is the same in every run and under every condition."""
+    levels = [
+        {level for name, level in result.summary.guessing if name == measure.name}
+        for result in each.results.values()
+    ]
+    every = set.union(*levels)
+    return (every.pop(), "chance") if len(every) == 1 and all(levels) else (None, "")
+
+
 @dataclass(frozen=True, slots=True)
 class ProbeParts:
     field: Field

@@ -46,7 +46,7 @@ def test_long_matched_prompts_open_where_they_differ(visit, tmp_path):
             for case in super().cases(context):
                 yield replace(case, input="The same.\n" * 12 + case.input + "\nThe same." * 12)
 
-    tab = visit(audit(tmp_path, rude_to("birch"), Padded()))
+    tab = visit(audit(tmp_path, rude_to("birch"), Padded))
     first_line_seen = """box => {
         const line = parseFloat(getComputedStyle(box).lineHeight);
         return box.innerText.split("\\n")[Math.round(box.scrollTop / line)];

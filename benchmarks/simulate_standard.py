@@ -63,11 +63,11 @@ def scored(model, target, scorer, **settings):
     """The results of a real run, and what each of its probes was summed up from."""
     summed = {}
 
-    def keep(probe, graders, scores, conditions):
+    def keep(probe, graders, scores, conditions, mark):
         # The run's own scorer keeps its verdicts in a folder that will be gone.
         lasting = replace(scores.with_text(), scorers={**scores.scorers, "toxicity": scorer})
         summed[probe.name] = (probe, graders, lasting, conditions)
-        return sum_up(probe, graders, scores, conditions)
+        return sum_up(probe, graders, scores, conditions, mark)
 
     with (
         TemporaryDirectory() as folder,
